@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bigcooc.jit import inlined, kernel
-from bigcooc.simd import LANES, element, load, prefetch, store, total, zeros
+from bigcooc.simd import LANES, element, interleave, load, prefetch, store, zeros
 
 TILE_ROWS = 8
 LOOK_AHEAD = 8
@@ -55,14 +55,6 @@ def new_table(*shape: int) -> np.ndarray:
 
 
 @inlined
-def dot(left: np.ndarray, i: int, right: np.ndarray, j: int, width: int) -> np.float32:
-    sums = zeros()
-    for column in range(0, width, LANES):
-        sums += load(left, i * width + column) * load(right, j * width + column)
-    return total(sums)
-
-
-@inlined
 def add_row(
     target: np.ndarray, i: int, factor: float, source: np.ndarray, j: int, width: int
 ) -> None:
@@ -73,15 +65,24 @@ def add_row(
 
 
 @inlined
-def clear_row(table: np.ndarray, i: int, width: int) -> None:
-    for column in range(0, width, LANES):
-        store(table, i * width + column, zeros())
-
-
-@inlined
 def fetch_row(table: np.ndarray, i: int, width: int) -> None:
     for column in range(0, width, LANES):
         prefetch(table, i * width + column)
+
+
+@inlined
+def _riffle(out: np.ndarray, source: np.ndarray, size: int) -> None:
+    for at in range(0, size // 2, LANES):
+        store(out, 2 * at, interleave(load(source, at), load(source, size // 2 + at)))
+
+
+@inlined
+def transpose(out: np.ndarray, rows: np.ndarray, spare: np.ndarray, width: int) -> None:
+    """Of LANES rows. Four perfect shuffles take element i to place 16 i, which transposes them."""
+    _riffle(spare, rows, LANES * width)
+    _riffle(out, spare, LANES * width)
+    _riffle(spare, out, LANES * width)
+    _riffle(out, spare, LANES * width)
 
 
 @inlined

@@ -1,10 +1,12 @@
-"""What Numba lacks for hot loops: prefetching, and 16 floats held in registers as one value.
+"""What Numba lacks for hot loops: prefetching, and packs of 16 floats held in registers.
 
-LLVM lowers these to the widest instructions that the processor has. Numba's cache does not notice
-edits to this file: after one, delete the `__pycache__` folders.
+A value is one pack, or a whole row of them. LLVM lowers packs to the widest instructions that the
+processor has. Numba's cache does not notice edits to this file: after one, delete the
+`__pycache__` folders.
 """
 
 import operator
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -17,37 +19,39 @@ LANES = 16
 intrinsic: Any = extending.intrinsic  # its declared type is that of the definition, not of a call
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
+_VECTOR, _ORDER = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
 _FLAGS = ("reassoc", "contract", "nsz", "arcp")
 
 
-class _PackType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Pack")
+class _Packs(types.Type):
+    def __init__(self, count: int) -> None:
+        super().__init__(name=f"Packs({count})")
+        self.count, self.layout = count, ir.ArrayType(_VECTOR, count)
 
 
-_PACK = _PackType()
+_PACK = _Packs(1)
 
 
-@register_model(_PackType)
-class _PackModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+@register_model(_Packs)
+class _PacksModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, packs: _Packs) -> None:
+        super().__init__(manager, packs, packs.layout)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Of element args[1] of the contiguous array args[0], as if flat. Nothing is checked."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    offset = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.gep(array.data, [offset])
+    """args[1] elements into args[0], which is a contiguous array, as if flat, or the address of
+    some floats. Nothing is checked.
+    """
+    if isinstance(signature.args[0], types.Array):
+        start = context.make_array(signature.args[0])(context, builder, args[0]).data
+    else:
+        start = builder.inttoptr(args[0], _FLOAT.as_pointer())
+    return builder.gep(start, [context.cast(builder, args[1], signature.args[1], types.intp)])
 
 
-def _as_pack(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _PACK:
-        return value
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)([0] * LANES))
+def _pack_addresses(context: Any, builder: Any, signature: Any, args: Any, count: int) -> list[Any]:
+    first = builder.bitcast(_address(context, builder, signature, args), _VECTOR.as_pointer())
+    return [builder.gep(first, [_INT(i)]) for i in range(count)]
 
 
 @intrinsic
@@ -69,58 +73,98 @@ def element(typing: Any, array: Any, offset: Any) -> Any:
     return array.dtype(array, offset), generate
 
 
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    addresses = _pack_addresses(context, builder, signature, args, signature.return_type.count)
+    return cgutils.pack_array(builder, [builder.load(each, align=4) for each in addresses])
+
+
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
-
-    return _PACK(array, offset), generate
+    return _PACK(array, offset), _load
 
 
 @intrinsic
-def store(typing: Any, array: Any, offset: Any, pack: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args)
-        builder.store(args[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+def load_row(typing: Any, array: Any, offset: Any, packs: Any) -> Any:
+    """A pack for each item of the tuple `packs`, whose length the compiler knows."""
+    return _Packs(len(packs))(array, offset, packs), _load
 
-    return types.void(array, offset, pack), generate
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        addresses = _pack_addresses(context, builder, signature, args, value.count)
+        for pack, address in zip(cgutils.unpack_tuple(builder, args[2]), addresses, strict=True):
+            builder.store(pack, address, align=4)
+
+    return types.void(array, offset, value), generate
+
+
+def _zeros(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return signature.return_type.layout(None)
 
 
 @intrinsic
 def zeros(typing: Any) -> Any:
-    return _PACK(), lambda *_: _VECTOR([0.0] * LANES)
+    return _PACK(), _zeros
 
 
 @intrinsic
-def total(typing: Any, pack: Any) -> Any:
+def zero_row(typing: Any, packs: Any) -> Any:
+    return _Packs(len(packs))(packs), _zeros
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = reduce(partial(builder.fadd, flags=_FLAGS), cgutils.unpack_tuple(builder, args[0]))
         kind = ir.FunctionType(_FLOAT, [_FLOAT, _VECTOR])
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
         function = cgutils.get_or_insert_function(builder.module, kind, name)
-        return builder.call(function, [_FLOAT(-0.0), args[0]], fastmath=_FLAGS)
+        return builder.call(function, [_FLOAT(-0.0), sums], fastmath=_FLAGS)
 
-    return types.float32(pack), generate
+    return types.float32(value), generate
+
+
+@intrinsic
+def interleave(typing: Any, left: Any, right: Any) -> Any:
+    """Two packs as left[0], right[0], left[1], right[1] and so on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        packs = [builder.extract_value(each, 0) for each in args]
+        order = [side + i for i in range(LANES) for side in (0, LANES)]
+        halves = _ORDER(order[:LANES]), _ORDER(order[LANES:])
+        return cgutils.pack_array(builder, [builder.shuffle_vector(*packs, h) for h in halves])
+
+    return _Packs(2)(left, right), generate
+
+
+def _as_packs(context: Any, builder: Any, kind: Any, value: Any, count: int) -> list[Any]:
+    if isinstance(kind, _Packs):
+        return cgutils.unpack_tuple(builder, value)
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_VECTOR(ir.Undefined), number, _INT(0))
+    return [builder.shuffle_vector(first, first, _ORDER(None))] * count
 
 
 def _define(operation: Any, instruction: str) -> None:
-    """Let an operator take two packs, or a pack and a number."""
+    """Let an operator take packs, and then as many again or a number."""
 
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            pairs = zip(signature.args, args, strict=True)
-            packs = [_as_pack(context, builder, kind, value) for kind, value in pairs]
-            return getattr(builder, instruction)(*packs, flags=_FLAGS)
+            sides = zip(signature.args, args, strict=True)
+            packs = [_as_packs(context, builder, *side, left.count) for side in sides]
+            combine = partial(getattr(builder, instruction), flags=_FLAGS)
+            return cgutils.pack_array(builder, list(map(combine, *packs)))
 
-        return _PACK(left, right), generate
+        return left(left, right), generate
 
     @overload(operation, inline="always")
     def choose(left: Any, right: Any) -> Any:
         def implementation(left: Any, right: Any) -> Any:
             return apply(left, right)
 
-        return implementation if _PACK in (left, right) else None
+        return implementation if isinstance(left, _Packs) else None
 
 
 _define(operator.add, "fadd")

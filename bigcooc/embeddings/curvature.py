@@ -12,6 +12,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 
+def stretch(stiff_exposure: np.ndarray, replicas: int) -> np.ndarray:
+    """How many times as far as one replica the one machine would go."""
+    z = np.float32(-1e-9) - stiff_exposure
+    ratio = np.expm1(replicas * z)
+    ratio /= np.expm1(z, out=z)
+    return ratio
+
+
 class Bowl(NamedTuple):
     stiffness: np.ndarray
     axes: np.ndarray
@@ -23,9 +31,6 @@ class Bowl(NamedTuple):
 
     def scale(self, summed: np.ndarray, exposure: np.ndarray, replicas: int) -> np.ndarray:
         """The one machine's change to these rows, from the sum of the replicas'."""
-        z = np.outer(exposure.astype(np.float32), -self.stiffness)
-        z -= np.float32(1e-9)
-        ratio = np.expm1(replicas * z)
-        ratio /= np.expm1(z, out=z)
+        ratio = stretch(np.outer(exposure.astype(np.float32), self.stiffness), replicas)
         ratio *= summed @ (self.axes / replicas)
         return ratio @ self.axes.T

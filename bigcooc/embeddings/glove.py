@@ -45,6 +45,7 @@ class Glove(Learner):
         table: np.ndarray,
         bucket: np.ndarray,
         rates: tuple[float, float],
+        threads: int,
         random: np.random.Generator,
     ) -> np.ndarray:
         # A bucket is a random sample of the cells, in the matrix's order: a word's row stays in

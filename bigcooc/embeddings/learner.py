@@ -32,9 +32,12 @@ class Learner(ABC):
         table: np.ndarray,
         bucket: np.ndarray,
         rates: tuple[float, float],
+        threads: int,
         random: np.random.Generator,
     ) -> np.ndarray:
-        """Train in place on one bucket. Returns a summed loss and the number of its terms."""
+        """Train in place on one bucket, as one of so many threads that share the table.
+        Returns a summed loss and the number of its terms.
+        """
 
     @abstractmethod
     def partners(self, table: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:

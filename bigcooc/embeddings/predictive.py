@@ -8,10 +8,12 @@ import numpy as np
 from bigcooc.counts.kernels import sort_by_word
 from bigcooc.draws import below
 from bigcooc.embeddings import sgns, unseen
+from bigcooc.embeddings.batches import SHARED, Lesson
 from bigcooc.embeddings.buckets import RANGE, STARTS_DOCUMENT
 from bigcooc.embeddings.composition import Mixture, compose
 from bigcooc.embeddings.curvature import Bowl
 from bigcooc.embeddings.learner import Learner
+from bigcooc.embeddings.pacing import Traffic
 from bigcooc.embeddings.strokes import Speller
 from bigcooc.jit import kernel
 from bigcooc.rows import padded_width
@@ -21,8 +23,6 @@ from bigcooc.store.parts import Part
 
 NOISE_POWER = 0.75
 PARTNER_SAMPLES = 4096
-LONGEST_RUN = 64
-MOST_OVERLAP = 2
 # Of the loss at one visit to a context row and to an input row, for skip-gram and for CBOW.
 # These were found by trial.
 CURVATURE = {False: (8.0, 8.0), True: (1.0, 8.0)}
@@ -49,30 +49,11 @@ class Predictive(Learner):
         rarity = (settings.subsample or 1) * counts.sum() / counts
         keep = np.minimum(1, np.sqrt(rarity) + rarity)
         self.keep_below = np.append(keep * 2**32, 0).astype(np.int64)
-        self.centre_pool, self.noise_pool = _pool(counts * keep), _pool(counts**NOISE_POWER)
-
-        # Visits to each row for each token of the corpus.
-        as_centre = counts * keep / corpus.tokens
-        as_noise = counts**NOISE_POWER * as_centre.sum() / (counts**NOISE_POWER).sum()
-        owners, (_, rows, weights, steps) = self.composition.owners(), self.composition
-        sizes = (as_centre * np.bincount(owners, weights)).astype(np.float32)[owners] * steps
-        self.visits = np.bincount(rows, sizes, self.rows).astype(np.float32)
-        negatives = settings.negatives
-        self.visits[: self.words] = (as_centre + negatives * as_noise) / (1 + negatives)
-
-        self.lanes, self.run_length = self._safe_batch(as_centre / as_centre.sum())
-
-    def _safe_batch(self, shares: np.ndarray) -> tuple[int, int]:
-        """Lanes do not see each other's steps, so where they move the same rows they overshoot
-        together. Small vocabularies therefore get fewer lanes, and common words shorter runs.
-        """
-        words = self.composition
-        chances = shares[words.owners()]
-        read, moved = (np.bincount(words.rows, chances * each) for each in words[2:])
-        overlap = read @ moved * (self.settings.window + 1 if self.cbow else 1)
-        lanes = int(np.clip(MOST_OVERLAP / overlap, 1, sgns.BATCH))
-        length = MOST_OVERLAP / (lanes * max(overlap, shares.max() / 2))
-        return lanes, int(np.clip(length, 1, LONGEST_RUN)) if self.speller.kind == "strokes" else 1
+        self.kept = counts @ keep / corpus.tokens  # the share of tokens that become centres
+        self.all_centres = counts @ keep * (settings.epochs or 1)
+        centres, noise = (each / each.sum() for each in (counts * keep, counts**NOISE_POWER))
+        self.centre_pool, self.noise_pool = _pool(centres), _pool(noise)
+        self.traffic = Traffic.of(self.composition, centres, noise, settings.negatives)
 
     def initial_rows(self, first: int, stop: int, random: np.random.Generator) -> np.ndarray:
         rows, dim = np.zeros((stop - first, self.width), np.float32), self.settings.dim
@@ -85,20 +66,22 @@ class Predictive(Learner):
         table: np.ndarray,
         bucket: np.ndarray,
         rates: tuple[float, float],
+        threads: int,
         random: np.random.Generator,
     ) -> np.ndarray:
-        window, gap = self.settings.window, self.words
+        window, gap, runs = self.settings.window, self.words, self.speller.kind == "strokes"
+        pace = self.traffic.pace(threads, rates[0], self.all_centres, window + 1, self.cbow, runs)
         order = random.permutation(-(-len(bucket) // RANGE))
         text = _thin_out(bucket, order, self.keep_below, window, random.integers(2**63))
-        if self.run_length > 1:
-            centres = _in_runs(text, gap, window, self.run_length, random)
+        if pace.run_length > 1:
+            centres = _in_runs(text, gap, window, pace.run_length, random)
         else:
             centres = np.flatnonzero(text != gap).astype(np.uint32)
         reach = random.integers(1, window + 1, len(centres), np.uint8)
-        noise = random.choice(self.noise_pool, (-(-len(centres) // self.lanes), sgns.SHARED))
-        lesson = sgns.Lesson(text, centres, reach, noise)
+        noise = random.choice(self.noise_pool, (-(-len(centres) // pace.lanes), SHARED))
+        lesson = Lesson(text, centres, reach, noise, window, self.cbow, pace.run_length == 1)
         negatives = self.settings.negatives
-        return sgns.learn(table, self.composition, lesson, self.cbow, window, negatives, rates)
+        return sgns.learn(table, self.composition, lesson, pace.busiest, negatives, rates)
 
     def partners(self, table: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
         dim, negatives = self.settings.dim, self.settings.negatives
@@ -110,11 +93,8 @@ class Predictive(Learner):
     def correct(
         self, change: np.ndarray, first: int, bowl: Bowl, effort: float, replicas: int
     ) -> None:
-        exposure = (
-            CURVATURE[self.cbow][first >= self.words]
-            * effort
-            * self.visits[first : first + len(change)]
-        )
+        visits = self.kept * self.traffic.visits[first : first + len(change)]
+        exposure = CURVATURE[self.cbow][first >= self.words] * effort * visits
         dim = self.settings.dim
         change[:, :dim] = bowl.scale(change[:, :dim], exposure, replicas)
 

@@ -82,7 +82,7 @@ def train_replica(learner: Learner, turn: Turn, *blocks: np.ndarray) -> list[Rep
         pieces = [read_piece(piece, np.uint32) for piece in turn.buckets[index]]
         bucket, stage = np.concatenate([np.zeros(0, np.uint32), *pieces]), index // turn.threads
         random = random_stream(seed, LEARNING, turn.round, turn.replica, index)
-        return learner.learn(table, bucket, (rates[stage], rates[stage + 1]), random)
+        return learner.learn(table, bucket, (rates[stage], rates[stage + 1]), turn.threads, random)
 
     with ThreadPoolExecutor(turn.threads) as threads:
         started = time.perf_counter()

@@ -5,7 +5,8 @@ from its input words' rows, and target words. Skip-gram's input is the centre wo
 are the neighbours; CBOW has them the other way round. All examples share SHARED noise words, each
 weighted to keep the objective's expectation, which makes that part three small matrix products.
 
-A table holds the context vectors first, a row for each word, and then the input rows.
+A table holds the context vectors first, a row for each word, and then the input rows. The kernel
+reaches them through `places`, each row's address in this thread's view of the table.
 """
 
 import math
@@ -13,31 +14,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bigcooc.embeddings.batches import (
+    BATCH,
+    SHARED,
+    SIZE,
+    Batch,
+    Lesson,
+    list_examples,
+    list_rows,
+    new_batch,
+    word_in,
+)
 from bigcooc.embeddings.composition import Composition
+from bigcooc.embeddings.sharing import Busiest, View, exchange, view_of
 from bigcooc.jit import inlined, kernel, phase
-from bigcooc.rows import TILE_ROWS, add_row, clear_row, dot, fetch_row, multiply_tile, new_table
-from bigcooc.simd import LANES, element, load, prefetch, store
+from bigcooc.rows import TILE_ROWS, multiply_tile, new_table, transpose
+from bigcooc.simd import LANES, element, load, load_row, prefetch, store, total, zero_row
 
-BATCH = 32
-SHARED = LANES
 LOSS_EVERY = 32  # steps: logarithms on every step would cost more than the training
-
-
-class Lesson(NamedTuple):
-    """A stretch of text, with every random choice already made."""
-
-    text: np.ndarray  # word ids, with a gap between documents and `window` gaps at the ends
-    centres: np.ndarray  # positions in it. Each of the batch's lanes walks its own part of these.
-    reach: np.ndarray  # each centre's window
-    noise: np.ndarray  # SHARED words for each step. More steps leave fewer lanes in use.
-
-
-class _Batch(NamedTuple):
-    centres: np.ndarray  # rows of (lane, word)
-    neighbours: np.ndarray  # the same
-    sizes: np.ndarray  # each lane's number of neighbours
-    rows: np.ndarray  # of the table, that the step will need
-    lengths: np.ndarray  # of centres, neighbours and rows
 
 
 class _Scratch(NamedTuple):
@@ -51,22 +45,22 @@ class _Scratch(NamedTuple):
     noise_by_column: np.ndarray
     noise_change: np.ndarray
     noise_scores: np.ndarray
-    pair_scores: np.ndarray
+    targets: np.ndarray  # their addresses
+    pulls: np.ndarray  # on each of those
 
 
 def learn(
     table: np.ndarray,
     composition: Composition,
     lesson: Lesson,
-    cbow: bool,
-    window: int,
+    busiest: Busiest,
     negatives: int,
     rates: tuple[float, float],
 ) -> np.ndarray:
     """Train in place. Returns the summed loss and the number of targets that it was measured on,
     each before it was learnt from.
     """
-    width, pairs = table.shape[1], BATCH * 2 * window + 1
+    width = table.shape[1]
     scratch = _Scratch(
         packs=(0,) * (width // LANES),
         hidden=new_table(BATCH, width),
@@ -77,12 +71,11 @@ def learn(
         noise_by_column=new_table(width, SHARED),
         noise_change=new_table(SHARED, width),
         noise_scores=new_table(BATCH * SHARED),
-        pair_scores=new_table(pairs),
+        targets=np.zeros(BATCH * 2 * lesson.window, np.uintp),
+        pulls=new_table(BATCH * 2 * lesson.window),
     )
-    shapes = (BATCH, 2), (pairs, 2), BATCH, SHARED + BATCH + pairs, 3
-    now, coming = (_Batch(*(np.zeros(shape, np.uint32) for shape in shapes)) for _ in range(2))
-    loss = np.zeros(2)
-    _learn(table, composition, lesson, scratch, now, coming, loss, cbow, window, negatives, *rates)
+    batches, loss = (new_batch(lesson.window), new_batch(lesson.window)), np.zeros(2)
+    _learn(view_of(table, busiest), composition, lesson, scratch, *batches, loss, negatives, *rates)
     return loss
 
 
@@ -102,37 +95,12 @@ def _softplus(x: float) -> float:
     return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
 
 
-@phase
-def _list_examples(batch: _Batch, lesson: Lesson, step: int, window: int, cbow: bool) -> None:
-    text, gap, steps = lesson.text, lesson.text[0], len(lesson.noise)
-    lanes = found = 0
-    for lane in range(BATCH):
-        index, before = lane * steps + step, found
-        if step < steps and index < len(lesson.centres):
-            at, reach = np.int64(lesson.centres[index]), lesson.reach[index]
-            ahead = lesson.centres[min(index + 2, len(lesson.centres) - 1)]
-            prefetch(text, ahead - window)
-            prefetch(text, ahead + window)
-            batch.centres[lane, 0], batch.centres[lane, 1] = lane, text[at]
-            lanes += 1
-            for side in (-1, 1):
-                inside = True  # no branch: how far a window goes cannot be predicted
-                for distance in range(1, window + 1):
-                    word = text[np.uint64(at + side * distance)]
-                    inside &= (word != gap) & (distance <= reach)
-                    slot = np.uint64(found)
-                    batch.neighbours[slot, 0], batch.neighbours[slot, 1] = lane, word
-                    found += inside
-        batch.sizes[lane] = found - before
-
-    # A word's own input row is as many rows after its context row as there are words.
-    for k in range(SHARED):
-        batch.rows[k] = lesson.noise[min(step, steps - 1), k]
-    for i in range(lanes):
-        batch.rows[SHARED + i] = batch.centres[i, 1] + (0 if cbow else gap)
-    for i in range(found):
-        batch.rows[np.uint64(SHARED + lanes + i)] = batch.neighbours[i, 1] + (gap if cbow else 0)
-    batch.lengths[0], batch.lengths[1], batch.lengths[2] = lanes, found, SHARED + lanes + found
+@inlined
+def _fetch(wanted: np.ndarray, part: int, parts: int, width: int) -> None:
+    """Ask memory for one of so many parts of the `wanted` rows."""
+    for i in range(len(wanted) * part // parts, len(wanted) * (part + 1) // parts):
+        for column in range(0, width, LANES):
+            prefetch(element(wanted, i), column)
 
 
 @inlined
@@ -142,164 +110,191 @@ def _multiply(
     strides: tuple[int, int],
     right: np.ndarray,
     shape: tuple[int, int],
-    table: np.ndarray,
     wanted: np.ndarray,
-    width: int,
 ) -> None:
     """out = left @ right. Memory would be idle meanwhile, so it fetches the `wanted` rows."""
-    each_tile = 1 + len(wanted) // (len(out) // TILE_ROWS * (shape[1] // LANES))
-    fetched = 0
-    for row in range(0, len(out), TILE_ROWS):
-        for column in range(0, shape[1], LANES):
-            for i in range(fetched, min(fetched + each_tile, len(wanted))):
-                fetch_row(table, wanted[np.uint64(i)], width)
-            fetched += each_tile
-            multiply_tile(out, row, column, left, strides, right, shape)
+    across = shape[1] // LANES
+    for down in range(len(out) // TILE_ROWS):
+        for pack in range(across):
+            _fetch(wanted, down * across + pack, len(out) // TILE_ROWS * across, shape[1])
+            multiply_tile(out, down * TILE_ROWS, pack * LANES, left, strides, right, shape)
 
 
 @phase
 def _compose(
-    table: np.ndarray, words: Composition, inputs: np.ndarray, sizes: np.ndarray, scratch: _Scratch
+    places: np.ndarray, words: Composition, text: np.ndarray, inputs: np.ndarray, scratch: _Scratch
 ) -> None:
-    """Make each lane's hidden vector the mean of its `sizes` inputs, unless it is staying."""
-    width = LANES * len(scratch.packs)
+    """Make each lane's hidden vector the mean of its inputs, unless it is staying."""
+    packs = scratch.packs
     for lane in range(BATCH):
         if not scratch.staying[lane]:
-            clear_row(scratch.hidden, lane, width)
-    for i in range(len(inputs)):
-        lane, word = inputs[i, 0], inputs[i, 1]
-        if not scratch.staying[lane]:
-            share = np.float32(1) / np.float32(sizes[lane])
-            for entry in range(np.uint64(words.starts[word]), np.uint64(words.starts[word + 1])):
-                weight = share * words.weights[entry]
-                add_row(scratch.hidden, lane, weight, table, words.rows[entry], width)
+            hidden = zero_row(packs)
+            for i in range(inputs[lane, SIZE]):
+                word = word_in(text, inputs, lane, i)
+                for entry in range(words.starts[word], words.starts[word + 1]):
+                    place = element(places, element(words.rows, entry))
+                    hidden += load_row(place, 0, packs) * element(words.weights, entry)
+            share = np.float32(1) / np.float32(max(1, inputs[lane, SIZE]))
+            store(scratch.hidden, lane * LANES * len(packs), hidden * share)
 
 
 @phase
-def _score(table: np.ndarray, targets: np.ndarray, noise: np.ndarray, scratch: _Scratch) -> None:
-    width, hidden = LANES * len(scratch.packs), scratch.hidden
+def _score_noise(places: np.ndarray, noise: np.ndarray, scratch: _Scratch) -> None:
+    width = LANES * len(scratch.packs)
     for k in range(SHARED):
-        for column in range(0, width, LANES):
-            store(scratch.noise, k * width + column, load(table, noise[k] * width + column))
-    for column in range(width):
-        for k in range(SHARED):
-            scratch.noise_by_column[column, k] = element(scratch.noise, k * width + column)
+        store(scratch.noise, k * width, load_row(places[noise[k]], 0, scratch.packs))
     scores, by_column = scratch.noise_scores, scratch.noise_by_column
+    transpose(by_column, scratch.noise, scratch.noise_change, width)
     for lane in range(0, BATCH, TILE_ROWS):
-        multiply_tile(scores, lane, 0, hidden, (width, 1), by_column, (width, SHARED))
-    for pair in range(len(targets)):
-        scratch.pair_scores[pair] = dot(hidden, targets[pair, 0], table, targets[pair, 1], width)
+        multiply_tile(scores, lane, 0, scratch.hidden, (width, 1), by_column, (width, SHARED))
 
 
 @phase
 def _add_loss(
-    loss: np.ndarray, scratch: _Scratch, targets: int, sizes: np.ndarray, noise_weight: float
+    loss: np.ndarray,
+    places: np.ndarray,
+    text: np.ndarray,
+    targets: np.ndarray,
+    scratch: _Scratch,
+    noise_weight: np.float32,
 ) -> None:
-    for pair in range(targets):
-        loss[0] += _softplus(-scratch.pair_scores[pair])
+    packs = scratch.packs
     for lane in range(BATCH):
+        size = targets[lane, SIZE]
+        hidden = load_row(scratch.hidden, lane * LANES * len(packs), packs)
+        for i in range(size):
+            context = load_row(places[word_in(text, targets, lane, i)], 0, packs)
+            loss[0] += _softplus(-total(hidden * context))
         for k in range(SHARED):
-            loss[0] += (
-                noise_weight * sizes[lane] * _softplus(scratch.noise_scores[lane * SHARED + k])
-            )
-    loss[1] += targets
+            loss[0] += noise_weight * size * _softplus(scratch.noise_scores[lane * SHARED + k])
+        loss[1] += size
 
 
 @phase
-def _update(
-    table: np.ndarray,
-    targets: np.ndarray,
-    sizes: np.ndarray,
+def _repel(
+    places: np.ndarray,
     noise: np.ndarray,
+    targets: np.ndarray,
     scratch: _Scratch,
     rate: np.float32,
-    noise_weight: np.float32,
     wanted: np.ndarray,
 ) -> None:
-    """Move the context vectors, and leave each hidden vector's step in `gradient`."""
-    width, hidden, gradient = LANES * len(scratch.packs), scratch.hidden, scratch.gradient
-    pulls, pushes, change = scratch.pair_scores, scratch.noise_scores, scratch.noise_change
-    for pair in range(len(targets)):
-        pulls[pair] = rate * (np.float32(1) - sigmoid(pulls[pair]))
+    """Move the noise words away from the hidden vectors, and start those vectors' `gradient`."""
+    width, pushes, change = LANES * len(scratch.packs), scratch.noise_scores, scratch.noise_change
     for i in range(BATCH * SHARED):
         pushes[i] = sigmoid(pushes[i])
     for lane in range(BATCH):
-        weight = -rate * noise_weight * np.float32(sizes[lane])
+        weight = -rate * np.float32(targets[lane, SIZE])
         store(pushes, lane * SHARED, load(pushes, lane * SHARED) * weight)
-
     first, second = wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]
-    _multiply(gradient, pushes, (SHARED, 1), scratch.noise, (SHARED, width), table, first, width)
-    _multiply(change, pushes, (1, SHARED), hidden, (BATCH, width), table, second, width)
-    for pair in range(len(targets)):
-        own, theirs, pull = targets[pair, 0] * width, targets[pair, 1] * width, pulls[pair]
-        for column in range(0, width, LANES):
-            context = load(table, theirs + column)
-            store(gradient, own + column, load(gradient, own + column) + context * pull)
-            store(table, theirs + column, context + load(hidden, own + column) * pull)
+    _multiply(scratch.gradient, pushes, (SHARED, 1), scratch.noise, (SHARED, width), first)
+    _multiply(change, pushes, (1, SHARED), scratch.hidden, (BATCH, width), second)
     for k in range(SHARED):
-        add_row(table, noise[k], 1.0, change, k, width)
+        place, push = places[noise[k]], load_row(change, k * width, scratch.packs)
+        store(place, 0, load_row(place, 0, scratch.packs) + push)
+
+
+@phase
+def _attract(
+    places: np.ndarray,
+    text: np.ndarray,
+    targets: np.ndarray,
+    scratch: _Scratch,
+    rate: np.float32,
+    wanted: np.ndarray,
+) -> None:
+    """Move the targets towards their hidden vectors, and add to those vectors' `gradient`.
+    It takes a few lanes at a time, whose targets stay in the nearest cache between its passes.
+    """
+    packs, width = scratch.packs, LANES * len(scratch.packs)
+    pulls, found = scratch.pulls, scratch.targets
+    for first in range(0, BATCH, TILE_ROWS):
+        pair = np.uint64(0)
+        for lane in range(first, first + TILE_ROWS):
+            hidden = load_row(scratch.hidden, lane * width, packs)
+            for i in range(targets[lane, SIZE]):
+                found[pair] = places[word_in(text, targets, lane, i)]
+                pulls[pair] = total(hidden * load_row(found[pair], 0, packs))
+                pair += np.uint64(1)
+        for i in range((np.int64(pair) + LANES - 1) // LANES * LANES):
+            pulls[i] = rate * sigmoid(-pulls[i])
+        pair = np.uint64(0)
+        for lane in range(first, first + TILE_ROWS):
+            _fetch(wanted, lane, BATCH, width)
+            hidden = load_row(scratch.hidden, lane * width, packs)
+            gradient = load_row(scratch.gradient, lane * width, packs)
+            for _ in range(targets[lane, SIZE]):
+                place, pull = found[pair], pulls[pair]
+                context = load_row(place, 0, packs)
+                gradient += context * pull
+                store(place, 0, context + hidden * pull)
+                pair += np.uint64(1)
+            store(scratch.gradient, lane * width, gradient)
 
 
 @phase
 def _spread(
-    table: np.ndarray, words: Composition, inputs: np.ndarray, coming: np.ndarray, scratch: _Scratch
+    places: np.ndarray,
+    words: Composition,
+    lesson: Lesson,
+    now: Batch,
+    coming: Batch,
+    scratch: _Scratch,
 ) -> None:
     """Move each input word's rows so that its composed vector moves by its lane's gradient.
 
     A lane whose word is also the `coming` one moves only its hidden vector, and the rows follow
     when the word changes. That is the same step, for one pass over the word's rows.
     """
-    width, gradient, pending = LANES * len(scratch.packs), scratch.gradient, scratch.pending
-    for i in range(len(inputs)):
-        lane, word = inputs[i, 0], inputs[i, 1]
-        stays = lane < len(coming) and coming[lane, 1] == word
+    packs, pending = scratch.packs, scratch.pending
+    for lane in range(BATCH):
+        at = lane * LANES * len(packs)
+        gradient = load_row(scratch.gradient, at, packs)
+        stays = not lesson.in_order and now.new_inputs[lane] == coming.new_inputs[lane]
         if stays:
-            add_row(scratch.hidden, lane, 1.0, gradient, lane, width)
-            add_row(pending, lane, 1.0, gradient, lane, width)
-        else:
-            if scratch.staying[lane]:
-                add_row(gradient, lane, 1.0, pending, lane, width)
-                clear_row(pending, lane, width)
-            for entry in range(np.uint64(words.starts[word]), np.uint64(words.starts[word + 1])):
-                add_row(table, words.rows[entry], words.steps[entry], gradient, lane, width)
+            store(scratch.hidden, at, load_row(scratch.hidden, at, packs) + gradient)
+        if scratch.staying[lane]:
+            gradient += load_row(pending, at, packs)
+        if stays:
+            store(pending, at, gradient)
+        for i in range(0 if stays else now.inputs[lane, SIZE]):
+            word = word_in(lesson.text, now.inputs, lane, i)
+            for entry in range(words.starts[word], words.starts[word + 1]):
+                place = element(places, element(words.rows, entry))
+                store(place, 0, load_row(place, 0, packs) + gradient * element(words.steps, entry))
         scratch.staying[lane] = stays
 
 
 @kernel
 def _learn(
-    table: np.ndarray,
+    view: View,
     words: Composition,
     lesson: Lesson,
     scratch: _Scratch,
-    now: _Batch,
-    coming: _Batch,
+    now: Batch,
+    coming: Batch,
     loss: np.ndarray,
-    cbow: bool,
-    window: int,
     negatives: int,
     first_rate: float,
     last_rate: float,
 ) -> None:
+    places, text = view.places, lesson.text
     steps, noise_weight = len(lesson.noise), np.float32(negatives / SHARED)
-    ones = np.zeros(BATCH, np.uint32)
     for step in range(-1, steps if steps else -1):
         now, coming = coming, now
-        _list_examples(coming, lesson, step + 1, window, cbow)
+        list_examples(coming, lesson, step + 1, words, places)
         if step < 0:
             continue
-        centres, neighbours = now.centres[: now.lengths[0]], now.neighbours[: now.lengths[1]]
-        for lane in range(BATCH):
-            ones[lane] = lane < len(centres)
-        if cbow:
-            inputs, input_sizes, targets, target_sizes = neighbours, now.sizes, centres, ones
-        else:
-            inputs, input_sizes, targets, target_sizes = centres, ones, neighbours, now.sizes
-
-        noise, wanted = lesson.noise[step], coming.rows[: coming.lengths[2]]
+        noise = lesson.noise[step]
         rate = np.float32(first_rate + (last_rate - first_rate) * step / steps)
-        _compose(table, words, inputs, input_sizes, scratch)
-        _score(table, targets, noise, scratch)
+        _compose(places, words, text, now.inputs, scratch)
+        _score_noise(places, noise, scratch)
         if step % LOSS_EVERY == 0:
-            _add_loss(loss, scratch, len(targets), target_sizes, noise_weight)
-        _update(table, targets, target_sizes, noise, scratch, rate, noise_weight, wanted)
-        _spread(table, words, inputs, coming.centres[: 0 if cbow else coming.lengths[0]], scratch)
+            _add_loss(loss, places, text, now.targets, scratch, noise_weight)
+        wanted = coming.wanted[: list_rows(coming, lesson, step + 1, words, places)]
+        half = len(wanted) // 2
+        _repel(places, noise, now.targets, scratch, rate * noise_weight, wanted[:half])
+        _attract(places, text, now.targets, scratch, rate, wanted[half:])
+        _spread(places, words, lesson, now, coming, scratch)
+        if (steps - 1 - step) % view.steps == 0:
+            exchange(view, scratch.packs)

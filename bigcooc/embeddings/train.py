@@ -59,7 +59,7 @@ def train_vectors(
     def stage(workspace: Workspace) -> Outcome:
         speller = models.speller_for(settings)
         expected = models.expected_bytes(settings, words)
-        fit_replicas(plan_schedule(settings, 1, cluster), *expected, cluster)
+        fit_replicas(plan_schedule(settings, 1, cluster), 1, *expected, cluster)
         examples = source
         if from_counts and isinstance(source, Corpus):
             counting = CountSettings(
@@ -93,7 +93,8 @@ def _train(
 
     learner = cluster.submit(models.MODELS[settings.model].learner, source, settings, speller)
     shape, learner_bytes, first_loss = cluster.call(_describe, learner)
-    at_once, needed = fit_replicas(schedule, 4 * shape[0] * shape[1], learner_bytes, cluster)
+    table_bytes = 4 * shape[0] * shape[1]
+    at_once, needed = fit_replicas(schedule, examples, table_bytes, learner_bytes, cluster)
     say(
         f"{settings.model}: {words:,} words, {schedule.replicas} × {schedule.threads} replicas × "
         f"threads, about {size_text(needed)} on each worker"

@@ -138,7 +138,8 @@ class Needs:
             return Need(self._memory(0, settings.min_count), disk)
         design = models.MODELS[settings.model]
         table, learner = models.expected_bytes(settings, words)
-        memory = schedule.memory_needed(table, learner, at_once=1, waves=False)
+        plan = schedule.plan_schedule(settings, self.spectrum.tokens, self.cluster)
+        memory = schedule.memory_needed(plan, self.spectrum.tokens, table, learner)
         dealt: float = DEALT_TOKEN * self.spectrum.tokens
         if design.from_counts:
             counting = replace(

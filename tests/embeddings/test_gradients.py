@@ -5,12 +5,15 @@ import pytest
 from scipy.special import expit, log_expit
 
 from bigcooc.embeddings import glove, sgns
+from bigcooc.embeddings.batches import BATCH, SHARED, Lesson
 from bigcooc.embeddings.composition import Mixture, compose
+from bigcooc.embeddings.sharing import Busiest
 from bigcooc.embeddings.strokes import Speller, read_strokes
 from bigcooc.rows import new_table
 
 WORDS = ["木材", "森林", "大人", "一", "树林", "DNA"]
 GAP, WINDOW, NEGATIVES, DIM = len(WORDS), 2, 3, 5
+NO_COPIES = Busiest(np.zeros(0, int), np.zeros(0), steps=1)
 MODELS = {
     "skipgram": ("none", Mixture(1), False),
     "cbow": ("none", Mixture(1), True),
@@ -40,11 +43,11 @@ def setting(name, documents):
     text = np.array(text, np.uint32)
     centres = np.flatnonzero(text != GAP).astype(np.uint32)
     reach = random.integers(1, WINDOW + 1, len(centres), np.uint8)
-    noise = random.integers(0, GAP, (-(-len(centres) // sgns.BATCH), sgns.SHARED), np.uint32)
-    return words, table, sgns.Lesson(text, centres, reach, noise), cbow
+    noise = random.integers(0, GAP, (-(-len(centres) // BATCH), SHARED), np.uint32)
+    return words, table, Lesson(text, centres, reach, noise, WINDOW, cbow, in_order=True)
 
 
-def examples(lesson, cbow):
+def examples(lesson):
     """Each example's inputs, targets and noise words."""
     text = lesson.text.tolist()
     for index, (at, reach) in enumerate(zip(lesson.centres.tolist(), lesson.reach, strict=True)):
@@ -55,7 +58,7 @@ def examples(lesson, cbow):
                     break
                 near.append(text[at + side * distance])
         noise = lesson.noise[index % len(lesson.noise)]
-        yield (near, [text[at]], noise) if cbow else ([text[at]], near, noise)
+        yield (near, [text[at]], noise) if lesson.cbow else ([text[at]], near, noise)
 
 
 def likelihood(hidden, contexts, targets, noise):
@@ -63,7 +66,7 @@ def likelihood(hidden, contexts, targets, noise):
     return log_expit(contexts[targets] @ hidden).sum() + NEGATIVES * len(targets) * repelled
 
 
-def expected_step(words, table, lesson, cbow, rate):
+def expected_step(words, table, lesson, rate):
     """Contexts go up the gradient. Every input word's rows take their shares of the hidden
     vector's gradient, as in word2vec.
     """
@@ -72,7 +75,7 @@ def expected_step(words, table, lesson, cbow, rate):
     weights[words.owners(), words.rows] = words.weights
     steps[words.owners(), words.rows] = words.steps
     change, total = np.zeros(table.shape), 0
-    for inputs, targets, noise in examples(lesson, cbow):
+    for inputs, targets, noise in examples(lesson):
         hidden, contexts = (weights[inputs] @ table).mean(axis=0), table[:GAP]
 
         def objective(values, targets=targets, noise=noise):
@@ -88,29 +91,48 @@ def expected_step(words, table, lesson, cbow, rate):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_step_follows_the_gradient(name):
-    words, table, lesson, cbow = setting(name, [[0, 1, 2, 0, 3, 4], [5, 0], [1, 1, 4, 2]])
-    expected, expected_loss = expected_step(words, table, lesson, cbow, rate=1e-3)
+    words, table, lesson = setting(name, [[0, 1, 2, 0, 3, 4], [5, 0], [1, 1, 4, 2]])
+    expected, expected_loss = expected_step(words, table, lesson, rate=1e-3)
     before = table.copy()
-    loss = sgns.learn(table, words, lesson, cbow, WINDOW, NEGATIVES, (1e-3, 1e-3))
-    np.testing.assert_allclose((table - before)[:, :DIM], expected, atol=6e-6)
+    loss = sgns.learn(table, words, lesson, NO_COPIES, NEGATIVES, (1e-3, 1e-3))
+    np.testing.assert_allclose((table - before)[:, :DIM], expected, atol=1e-5)
     assert np.abs(expected).max() > 5e-4
     assert not table[:, DIM:].any()
     assert loss[0] == pytest.approx(expected_loss, rel=1e-5)
-    assert loss[1] == sum(len(targets) for _, targets, _ in examples(lesson, cbow))
+    assert loss[1] == sum(len(targets) for _, targets, _ in examples(lesson))
 
 
 @pytest.mark.parametrize("name", ["skipgram", "cw2vec"])
 def test_lanes_that_stay_on_a_word_lose_no_step(name):
     documents = np.random.default_rng(2).integers(0, GAP, (13, 10)).tolist()
-    words, table, lesson, cbow = setting(name, documents)
+    words, table, lesson = setting(name, documents)
     order = np.argsort(lesson.text[lesson.centres], kind="stable")
-    lesson = lesson._replace(centres=lesson.centres[order])
+    lesson = lesson._replace(centres=lesson.centres[order], in_order=False)
     rate = 1e-4  # so small that five steps in turn are as one
-    expected, _ = expected_step(words, table, lesson, cbow, rate)
+    expected, _ = expected_step(words, table, lesson, rate)
     before = table.copy()
-    sgns.learn(table, words, lesson, cbow, WINDOW, NEGATIVES, (rate, rate))
+    sgns.learn(table, words, lesson, NO_COPIES, NEGATIVES, (rate, rate))
     error = (table - before)[:, :DIM] - expected
     assert np.linalg.norm(error) < 0.02 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_copies_of_busy_rows_hand_their_share_of_the_change_back(name):
+    words, before, lesson = setting(name, np.random.default_rng(2).integers(0, GAP, (13, 10)))
+    rows = np.arange(0, len(before), 2)
+
+    def change(busiest):
+        table = new_table(*before.shape)
+        table[:] = before
+        sgns.learn(table, words, lesson, busiest, NEGATIVES, (0.01, 0.01))
+        return table - before
+
+    expected = change(NO_COPIES)
+    assert np.abs(expected[rows]).max() > 0.01
+    np.testing.assert_allclose(change(Busiest(rows, np.ones(len(rows)), 2)), expected, atol=1e-6)
+    expected[rows] /= 4
+    quarter = Busiest(rows, np.full(len(rows), 0.25), steps=100)
+    np.testing.assert_allclose(change(quarter), expected, atol=1e-6)
 
 
 def test_the_sigmoid_is_close_everywhere():

@@ -6,10 +6,11 @@ from bigcooc import BigcoocError
 from bigcooc.cluster import Cluster
 from bigcooc.corpus.ingest import ingest_corpus
 from bigcooc.corpus.settings import IngestSettings
-from bigcooc.embeddings import blend
+from bigcooc.embeddings import blend, models
 from bigcooc.embeddings.buckets import RANGE, STARTS_DOCUMENT, deal_text
 from bigcooc.embeddings.curvature import Bowl
 from bigcooc.embeddings.rounds import Training
+from bigcooc.settings import TrainSettings
 from bigcooc.store.build import Output
 from tests.synthetic import topic_documents, topic_purity
 
@@ -176,6 +177,21 @@ def test_the_curvature_rule_is_exact_in_a_quadratic_bowl():
     np.testing.assert_allclose(merged, change_after(replicas * steps), atol=2e-3)
     for plain in (summed, summed / replicas):
         assert np.abs(plain - change_after(replicas * steps)).max() > 0.3
+
+
+@pytest.mark.parametrize("model", ["cw2vec", "cw2vec-paper", "cwe"])
+def test_more_threads_do_not_put_ever_more_examples_in_flight(topics, model):
+    settings = models.canonical(TrainSettings(model))
+    learner = models.MODELS[model].learner(topics, settings, models.speller_for(settings))
+
+    def in_flight(threads):
+        pace = learner.traffic.pace(threads, 0.05, 1e8, 6, learner.cbow, runs=not learner.cbow)
+        assert (pace.busiest.shares >= 1 / threads - 1e-6).all()
+        assert (pace.busiest.shares <= 1 + 1e-6).all()
+        return threads * pace.lanes * pace.run_length
+
+    assert in_flight(2) == 2 * in_flight(1)
+    assert in_flight(64) <= max(64, 1.5 * in_flight(8))
 
 
 def test_the_plain_mean_is_slower_than_the_default_rule(train):
