@@ -1,5 +1,7 @@
 """The `bigcooc` command: the public functions, with their results printed."""
 
+import atexit
+import gc
 import json
 import logging
 import os
@@ -100,6 +102,9 @@ def _score_table(scores: list[Any]) -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Walking what Dask and Numba import, again and again and at exit, took a third of a small job.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     status = run(arguments)
     if status == _INTERRUPTED:
         os._exit(status)  # rather than wait for a task's threads, which may have minutes to go

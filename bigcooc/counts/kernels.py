@@ -12,6 +12,7 @@ from bigcooc.simd import prefetch
 
 LOOK_AHEAD = 16
 TILE = 2048
+CROWDED = 4
 
 
 @kernel
@@ -66,6 +67,16 @@ def renumber(text: np.ndarray, gap: int) -> np.ndarray:
 
 
 @phase
+def _list_nonzero(tally: np.ndarray, touched: np.ndarray) -> int:
+    """The last, which is the gap's, is left out. Returns how many there are."""
+    found = Index(0)
+    for word in range(len(tally) - 1):
+        touched[found] = word
+        found += Index(tally[word] != 0)
+    return found
+
+
+@phase
 def _tally_neighbours(
     text: np.ndarray,
     reach: np.ndarray,
@@ -77,6 +88,8 @@ def _tally_neighbours(
 ) -> int:
     """Of the first `count` positions. Returns how many words it touched."""
     window, found = len(weights) - 1, Index(0)
+    # For a common word, looking through the tally afterwards is quicker than noting each touch.
+    noting = count * window * CROWDED < len(tally)
     for i in range(count):
         ahead = positions[Index(i + LOOK_AHEAD)]
         prefetch(text, ahead - window)
@@ -86,10 +99,11 @@ def _tally_neighbours(
         for step in range(1, reach[at] + 1):
             distance = Index(step)
             for context in (text[at - distance], text[at + distance]):
-                touched[found] = context
-                found += Index(tally[context] == 0)
+                if noting:
+                    touched[found] = context
+                    found += Index(tally[context] == 0)
                 tally[context] += weights[distance]
-    return found
+    return found if noting else _list_nonzero(tally, touched)
 
 
 @kernel
@@ -128,10 +142,7 @@ def write_sums(sums: np.ndarray, ids: np.ndarray, bits: int, out: np.ndarray) ->
     touched = np.empty(len(ids), np.uint32)
     filled = 0
     for side in range(2):
-        found = 0
-        for word in range(len(ids) - 1):
-            touched[found] = word
-            found += sums[side, word] != 0
+        found = _list_nonzero(sums[side], touched)
         filled += write_run(side, touched[:found], sums[side], ids, bits, out[filled:])
     return filled
 
