@@ -6,11 +6,12 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from annotated_types import Ge, Gt, Le, Lt
 
 from bigcooc.errors import BigcoocError
+from bigcooc.registry import BLEND, MODELS, READERS, TEXT, WEIGHTINGS
 
 Positive = Annotated[int, Ge(1)]
 Window = Annotated[int, Ge(1), Le(100)]
@@ -20,10 +21,31 @@ Dimension = Annotated[int, Ge(1), Le(4096)]
 NgramLength = Annotated[int, Ge(1), Le(16)]
 
 WindowType = Literal["fixed", "random"]
-Weighting = Literal["pmi", "ppmi", "spmi", "sppmi", "t-score", "llr"]
-Model = Literal["cw2vec", "cw2vec-paper", "skipgram", "cbow", "cwe", "glove", "blend"]
 Side = Literal["word", "context", "combined"]
 MergeRule = Literal["curvature", "mean"]
+Style = Literal["raw", "segmented", "tagged"]
+Method = Literal["3cosadd", "3cosmul"]
+ExportFormat = Literal["word2vec", "word2vec-binary", "parquet", "npz", "sparse-text", "text"]
+if TYPE_CHECKING:
+    Format = str
+    Weighting = str
+    Model = str
+else:
+    Format = Literal["auto", Style, *(name for name in READERS if name != TEXT)]
+    Weighting = Literal[*WEIGHTINGS]
+    Model = Literal[*MODELS, BLEND]
+
+
+@dataclass(frozen=True)
+class IngestSettings:
+    format: Format = "auto"
+    encoding: str | None = None
+    dictionary: str | None = None
+    stopwords: str | None = None
+    simplify: bool = True
+    normalize: bool = True
+    keep_punctuation: bool = False
+    text_field: str = "text"
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,8 @@ import pytest
 
 import bigcooc
 from bigcooc import settings
-from bigcooc.api.queries import ExportFormat
 from bigcooc.cli import main
-from bigcooc.corpus.settings import IngestSettings
-from bigcooc.counts.weighting import SCHEMES
-from bigcooc.embeddings.models import MODELS
+from bigcooc.settings import IngestSettings
 from bigcooc.store.export import FORMATS
 from tests.evaluation.stored import store_dense
 
@@ -86,7 +83,5 @@ def test_a_job_file_and_a_command_have_the_same_defaults(function, kind):
         assert (options[field.name].default or None) == (field.default or None)
 
 
-def test_the_choices_on_offer_are_those_registered():
-    assert set(get_args(settings.Weighting)) == set(SCHEMES)
-    assert set(get_args(settings.Model)) == {*MODELS, "blend"}
-    assert set(get_args(ExportFormat)) == set(FORMATS)
+def test_the_export_formats_on_offer_are_those_written():
+    assert set(get_args(settings.ExportFormat)) == set(FORMATS)

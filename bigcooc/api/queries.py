@@ -1,12 +1,11 @@
 """The functions that run on the client."""
 
-from typing import Any, Literal
+from typing import Any
 
 from bigcooc.api.options import Flag, Location, OptionalLocations, Overwrite
+from bigcooc.api.results import Ranking, Score
 from bigcooc.errors import BigcoocError
-
-Ranking = list[tuple[str, float]]
-ExportFormat = Literal["word2vec", "word2vec-binary", "parquet", "npz", "sparse-text", "text"]
+from bigcooc.settings import ExportFormat, Method
 
 
 def load(path: Location) -> Any:
@@ -37,7 +36,7 @@ def _sparse(source: Location) -> Any:
 
 def evaluate(
     vectors: Location, testset: OptionalLocations = None, *, unseen: Flag = False
-) -> list[Any]:
+) -> list[Score]:
     """Score vectors on word similarity and analogy.
 
     Args:
@@ -62,7 +61,7 @@ def analogy(
     c: str,
     *,
     top: int = 10,
-    method: Literal["3cosadd", "3cosmul"] = "3cosadd",
+    method: Method = "3cosadd",
 ) -> Ranking:
     """Answer "A is to B as C is to what?"."""
     return _vectors(vectors).analogy(a, b, c, top, method)

@@ -1,7 +1,7 @@
 """The functions that run on a cluster. Each returns the artefact that it built, or found."""
 
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 from bigcooc.api.options import (
     Flag,
@@ -16,12 +16,15 @@ from bigcooc.api.options import (
     Workers,
 )
 from bigcooc.api.queries import load
+from bigcooc.api.results import Corpus, DenseVectors, SparseVectors
 from bigcooc.console import warn
-from bigcooc.corpus.settings import Format, IngestSettings
 from bigcooc.settings import (
     CountSettings,
+    Format,
+    IngestSettings,
     MergeRule,
     Model,
+    Settings,
     Side,
     SvdSettings,
     TrainSettings,
@@ -30,8 +33,6 @@ from bigcooc.settings import (
     WindowType,
     checked,
 )
-
-Settings = TypeVar("Settings")
 
 
 def _settings(kind: type[Settings], arguments: dict[str, Any]) -> Settings:
@@ -62,7 +63,7 @@ def ingest(
     scheduler: Scheduler = None,
     workers: Workers = None,
     memory_limit: MemoryLimit = None,
-) -> Any:
+) -> Corpus:
     """Turn text or a Wikipedia dump into a corpus of word ids.
 
     Args:
@@ -100,7 +101,7 @@ def count(
     scheduler: Scheduler = None,
     workers: Workers = None,
     memory_limit: MemoryLimit = None,
-) -> Any:
+) -> SparseVectors:
     """Count how often words stand near each other.
 
     Args:
@@ -135,7 +136,7 @@ def weight(
     scheduler: Scheduler = None,
     workers: Workers = None,
     memory_limit: MemoryLimit = None,
-) -> Any:
+) -> SparseVectors:
     """Turn counts into sparse word vectors.
 
     Args:
@@ -169,7 +170,7 @@ def svd(
     scheduler: Scheduler = None,
     workers: Workers = None,
     memory_limit: MemoryLimit = None,
-) -> Any:
+) -> DenseVectors:
     """Reduce sparse vectors to dense ones by truncated SVD.
 
     Args:
@@ -213,7 +214,7 @@ def train(
     scheduler: Scheduler = None,
     workers: Workers = None,
     memory_limit: MemoryLimit = None,
-) -> Any:
+) -> DenseVectors:
     """Train dense word vectors. Run it again to go on from the last checkpoint.
 
     Args:

@@ -13,9 +13,8 @@ from bigcooc.corpus.batching import batched_by_size
 from bigcooc.corpus.lexicon import Lexicon
 from bigcooc.corpus.pieces import Piece
 from bigcooc.corpus.readers import reader_for
-from bigcooc.corpus.settings import IngestSettings
-from bigcooc.corpus.styles import Style
 from bigcooc.corpus.tokens import Tokenizer, Tokens, concatenate
+from bigcooc.settings import IngestSettings, Style
 from bigcooc.store.files import Stored
 from bigcooc.store.parts import SCRATCH, Part, Receipt, Workspace
 

@@ -11,12 +11,12 @@ from bigcooc.corpus.batching import batched_by_size
 from bigcooc.corpus.drafts import list_drafts, write_drafts
 from bigcooc.corpus.inputs import Inputs, Material, gather
 from bigcooc.corpus.pieces import divide, text_bytes
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.corpus.shards import write_shards
 from bigcooc.corpus.sources import describe
 from bigcooc.corpus.tokens import TOO_LONG
 from bigcooc.corpus.vocabulary import write_vocabulary
 from bigcooc.errors import BigcoocError
+from bigcooc.settings import IngestSettings
 from bigcooc.store.build import Outcome, Output, build
 from bigcooc.store.corpus import Corpus
 from bigcooc.store.parts import SCRATCH, Part, Workspace

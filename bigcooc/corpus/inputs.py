@@ -15,12 +15,12 @@ import xxhash
 from bigcooc.cluster import Cluster
 from bigcooc.corpus.discover import find_files
 from bigcooc.corpus.lexicon import Lexicon, read_lexicon
-from bigcooc.corpus.readers import TEXT
 from bigcooc.corpus.readers.base import Source
 from bigcooc.corpus.segment import joined
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.corpus.sources import examine_files
 from bigcooc.errors import BigcoocError
+from bigcooc.registry import TEXT
+from bigcooc.settings import IngestSettings
 from bigcooc.store import files, unpack
 from bigcooc.store.build import Recipe
 from bigcooc.store.files import Location

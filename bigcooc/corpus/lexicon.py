@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 from bigcooc.corpus.normalize import normalize, simplify
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.corpus.wordlists import read_entries, read_words
+from bigcooc.settings import IngestSettings
 
 
 class Lexicon(NamedTuple):

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from bigcooc.corpus.normalize import normalize, simplify
-from bigcooc.corpus.settings import IngestSettings
+from bigcooc.settings import IngestSettings
 
 _PREFIX_SLOTS = 1 << 22
 _OTHER_PROPER_NOUN, _UNKNOWN = "nz", "x"

@@ -14,11 +14,12 @@ from bigcooc.console import warn
 from bigcooc.corpus import chunks
 from bigcooc.corpus.batching import batched_by_size
 from bigcooc.corpus.discover import File
-from bigcooc.corpus.readers import READERS, TEXT, reader_for
+from bigcooc.corpus.readers import reader_for
 from bigcooc.corpus.readers.base import Source
-from bigcooc.corpus.settings import IngestSettings
-from bigcooc.corpus.styles import Guess, Style, guess_style
+from bigcooc.corpus.styles import Guess, guess_style
 from bigcooc.errors import BigcoocError
+from bigcooc.registry import READERS, TEXT
+from bigcooc.settings import IngestSettings, Style
 from bigcooc.store import unpack
 
 _HEAD_BYTES = 1 << 16

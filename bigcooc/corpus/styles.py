@@ -2,11 +2,10 @@
 
 import re
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from bigcooc.corpus.tags import TAGGED_TOKEN
-
-Style = Literal["raw", "segmented", "tagged"]
+from bigcooc.settings import Style
 
 HAN = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
 _HAN_RUN = re.compile(f"{HAN}+")

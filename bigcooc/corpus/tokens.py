@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 from bigcooc.corpus.lexicon import Lexicon
 from bigcooc.corpus.normalize import normalize
 from bigcooc.corpus.segment import Segmenter
-from bigcooc.corpus.settings import IngestSettings
-from bigcooc.corpus.styles import Style
 from bigcooc.corpus.tags import PARAGRAPH_NUMBER, TAGGED_TOKEN, UNTAGGED
+from bigcooc.settings import IngestSettings, Style
 
 LONGEST_WORD = 200  # characters
 TOO_LONG = f"tokens of over {LONGEST_WORD} characters"

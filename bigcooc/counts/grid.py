@@ -23,6 +23,7 @@ from bigcooc.counts.weighting import weight_of
 from bigcooc.counts.windows import Tiling, distance_weights, survival_limits
 from bigcooc.evaluation.lookup import find_words
 from bigcooc.jit import kernel
+from bigcooc.registry import WEIGHTINGS
 from bigcooc.settings import CountSettings, WeightSettings
 from bigcooc.store.artefact import Artefact, read_table
 from bigcooc.store.build import Outcome, Output, Recipe, build
@@ -157,7 +158,7 @@ class _Scorer:
         block = to_csr(runs, layout.rows, len(layout.column_classes))
         sharing: dict[tuple[weighting.Association, float], list[int]] = {}
         for index, each in enumerate(self.weights):
-            association = weighting.SCHEMES[each.weighting].association
+            association = WEIGHTINGS[each.weighting].association
             sharing.setdefault((association, each.smoothing), []).append(index)
 
         dots = np.zeros((len(self.weights), len(layout.items)))

@@ -8,6 +8,7 @@ import numpy as np
 from bigcooc.cluster import Cluster
 from bigcooc.counts import weighting
 from bigcooc.counts.contexts import Contexts, parse_contexts
+from bigcooc.registry import WEIGHTINGS
 from bigcooc.settings import WeightSettings
 from bigcooc.store import sparse
 from bigcooc.store.build import Outcome, Output, Recipe, build
@@ -78,7 +79,7 @@ def _write_block(
 ) -> int:
     block = counts.block(index)
     associations = weighting.associate(
-        weighting.SCHEMES[settings.weighting].association,
+        WEIGHTINGS[settings.weighting].association,
         block,
         margins.row_sums[slice(*counts.row_bounds[index : index + 2])],
         margins.shares,

@@ -8,32 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bigcooc.jit import inlined, kernel
+from bigcooc.registry import WEIGHTINGS
 from bigcooc.settings import WeightSettings
 from bigcooc.store.sparse import Csr
 
 # Each takes, cell by cell, #(w, c), #(w) and P(c), and then the sum of all counts.
 Association = Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]
-
-
-def pmi(seen: np.ndarray, word: np.ndarray, context: np.ndarray, total: float) -> np.ndarray:
-    return np.log(seen / (word * context))
-
-
-def t_score(seen: np.ndarray, word: np.ndarray, context: np.ndarray, total: float) -> np.ndarray:
-    return (seen - word * context) / np.sqrt(seen)
-
-
-def llr(seen: np.ndarray, word: np.ndarray, context: np.ndarray, total: float) -> np.ndarray:
-    """Dunning's G² of the pair's two-by-two table, negative for a pair rarer than chance."""
-    excess = seen - word * context
-    statistic = np.zeros(len(seen))
-    for row, row_sign in ((word, 1), (total - word, -1)):
-        for column, column_sign in ((context, 1), (1 - context, -1)):
-            expected, difference = row * column, row_sign * column_sign * excess
-            with np.errstate(divide="ignore", invalid="ignore"):
-                term = (expected + difference) * np.log1p(difference / expected)
-            statistic += np.where(np.isfinite(term), term, 0)  # an empty cell adds nothing
-    return np.copysign(2 * statistic, excess)
 
 
 class Scheme(NamedTuple):
@@ -43,21 +23,11 @@ class Scheme(NamedTuple):
     smoothed: bool = True
 
 
-SCHEMES = {
-    "pmi": Scheme(pmi),
-    "ppmi": Scheme(pmi, floor=0.0),
-    "spmi": Scheme(pmi, unshifted="pmi"),
-    "sppmi": Scheme(pmi, floor=0.0, unshifted="ppmi"),
-    "t-score": Scheme(t_score),
-    "llr": Scheme(llr, smoothed=False),  # smoothed sums would not make a table
-}
-
-
 def canonical(settings: WeightSettings) -> WeightSettings:
     """The one spelling of these weights, with what the weighting does not use set to 1."""
-    scheme = SCHEMES[settings.weighting]
+    scheme = WEIGHTINGS[settings.weighting]
     if scheme.unshifted and settings.neg == 1:
-        return replace(settings, weighting=scheme.unshifted)  # type: ignore[arg-type]
+        return replace(settings, weighting=scheme.unshifted)
     return replace(
         settings,
         neg=settings.neg if scheme.unshifted else 1.0,
@@ -66,7 +36,7 @@ def canonical(settings: WeightSettings) -> WeightSettings:
 
 
 def shift_and_floor(settings: WeightSettings) -> tuple[float, float]:
-    return math.log(canonical(settings).neg), SCHEMES[settings.weighting].floor
+    return math.log(canonical(settings).neg), WEIGHTINGS[settings.weighting].floor
 
 
 def context_shares(column_sums: np.ndarray, smoothing: float) -> np.ndarray:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigcooc.embeddings.strokes import MOST_WORDS, WORD_BITS
+from bigcooc.corpus.strokes import MOST_WORDS, WORD_BITS
+from bigcooc.evaluation.unseen import Pieces
 from bigcooc.rows import add_sparse_product, new_table
 
 
@@ -33,11 +34,6 @@ class Composition(NamedTuple):
     def owners(self) -> np.ndarray:
         """Each entry's word."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
-
-
-class Pieces(NamedTuple):
-    codes: np.ndarray  # ascending
-    rows: np.ndarray  # of each code, counted from the first row of pieces
 
 
 class Mixture(NamedTuple):

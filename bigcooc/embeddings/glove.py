@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bigcooc.corpus.strokes import Speller
 from bigcooc.embeddings.curvature import Bowl
-from bigcooc.embeddings.learner import Learner
-from bigcooc.embeddings.strokes import Speller
+from bigcooc.embeddings.learner import Design, Learner
 from bigcooc.jit import inlined, kernel
 from bigcooc.rows import LOOK_AHEAD, fetch_row, padded_width
 from bigcooc.settings import TrainSettings
@@ -74,6 +74,9 @@ class Glove(Learner):
 
     def word_vectors(self, table: np.ndarray) -> np.ndarray:
         return table[self.words :, : self.settings.dim]
+
+
+GLOVE = Design(Glove, rate=0.15, vectors="combined", epochs=15, from_counts=True)
 
 
 @kernel

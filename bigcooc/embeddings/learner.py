@@ -1,13 +1,15 @@
 """What the trainer needs to know of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask.sizeof import sizeof
 
+from bigcooc.corpus.strokes import PieceKind, Speller
 from bigcooc.embeddings.curvature import Bowl
-from bigcooc.settings import TrainSettings
+from bigcooc.settings import Side, TrainSettings
 from bigcooc.store.parts import Part
 
 
@@ -60,3 +62,14 @@ class Learner(ABC):
 
     def __sizeof__(self) -> int:
         return sizeof(list(vars(self).values()))
+
+
+class Design(NamedTuple):
+    """A model, with its own defaults."""
+
+    learner: Callable[[Any, TrainSettings, Speller], Learner]  # the first is a corpus, or counts
+    rate: float
+    vectors: Side = "word"
+    epochs: int = 5
+    pieces: PieceKind = "none"
+    from_counts: bool = False

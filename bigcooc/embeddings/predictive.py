@@ -1,20 +1,22 @@
 """The models that learn by predicting words: skip-gram, CBOW, CWE and cw2vec."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
+from bigcooc.corpus.strokes import Speller
 from bigcooc.counts.kernels import sort_by_word
 from bigcooc.draws import below
-from bigcooc.embeddings import sgns, unseen
+from bigcooc.embeddings import sgns
 from bigcooc.embeddings.batches import SHARED, Lesson
 from bigcooc.embeddings.buckets import RANGE, STARTS_DOCUMENT
 from bigcooc.embeddings.composition import Mixture, compose
 from bigcooc.embeddings.curvature import Bowl
-from bigcooc.embeddings.learner import Learner
+from bigcooc.embeddings.learner import Design, Learner
 from bigcooc.embeddings.pacing import Traffic
-from bigcooc.embeddings.strokes import Speller
+from bigcooc.evaluation import unseen
 from bigcooc.jit import kernel
 from bigcooc.rows import padded_width
 from bigcooc.settings import TrainSettings
@@ -107,6 +109,19 @@ class Predictive(Learner):
         vectors = table[2 * self.words :, : self.settings.dim]
         unseen.write_pieces(part, self.speller, self.pieces, vectors, self.mixture.summed)
         return True
+
+
+def predicting(mixture: Mixture, cbow: bool = False) -> Callable[..., Learner]:
+    return partial(Predictive, mixture=mixture, cbow=cbow)
+
+
+SKIPGRAM = Design(predicting(Mixture(1)), rate=0.05)
+CBOW = Design(predicting(Mixture(1), cbow=True), rate=0.1)
+CWE = Design(predicting(Mixture(1, damping=0.5), cbow=True), rate=0.1, pieces="characters")
+CW2VEC = Design(predicting(Mixture(0.25, damping=0.5)), rate=0.05, pieces="strokes")
+CW2VEC_PAPER = Design(
+    predicting(Mixture(0, summed=True, damping=0.5)), rate=0.05, vectors="context", pieces="strokes"
+)
 
 
 def _in_runs(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from bigcooc.cluster import USABLE_MEMORY, WORKER_BYTES, Cluster
 from bigcooc.console import size_text
-from bigcooc.embeddings.models import MODELS
 from bigcooc.embeddings.replicas import RUN_ROWS
 from bigcooc.errors import BigcoocError
+from bigcooc.registry import MODELS
 from bigcooc.settings import TrainSettings
 
 BUCKET_EXAMPLES = 2**21

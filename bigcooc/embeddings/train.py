@@ -8,6 +8,7 @@ import numpy as np
 
 from bigcooc.cluster import Cluster
 from bigcooc.console import say, size_text
+from bigcooc.corpus.strokes import Speller, read_strokes
 from bigcooc.counts.count import count_pairs
 from bigcooc.embeddings import models
 from bigcooc.embeddings.buckets import deal_cells, deal_text
@@ -15,8 +16,8 @@ from bigcooc.embeddings.learner import Learner
 from bigcooc.embeddings.replicas import whole_table
 from bigcooc.embeddings.rounds import Training
 from bigcooc.embeddings.schedule import Schedule, fit_replicas, plan_schedule
-from bigcooc.embeddings.strokes import Speller, read_strokes
 from bigcooc.errors import BigcoocError
+from bigcooc.registry import MODELS
 from bigcooc.settings import CountSettings, TrainSettings
 from bigcooc.store import dense
 from bigcooc.store.artefact import Artefact
@@ -46,7 +47,7 @@ def trainable_words(corpus: Corpus, settings: TrainSettings) -> int:
 def train_vectors(
     source: Corpus | Counts, output: Output, settings: TrainSettings, cluster: Cluster
 ) -> str:
-    from_counts = models.MODELS[settings.model].from_counts
+    from_counts = MODELS[settings.model].from_counts
     if isinstance(source, Corpus):
         words = trainable_words(source, settings)
     elif not from_counts or "selected_rows" in source.facts:
@@ -91,7 +92,7 @@ def _train(
     schedule = Schedule(*workspace.plan(lambda: plan_schedule(settings, examples, cluster)))
     cluster.check_sees(source.url, workspace.url)
 
-    learner = cluster.submit(models.MODELS[settings.model].learner, source, settings, speller)
+    learner = cluster.submit(MODELS[settings.model].learner, source, settings, speller)
     shape, learner_bytes, first_loss = cluster.call(_describe, learner)
     table_bytes = 4 * shape[0] * shape[1]
     at_once, needed = fit_replicas(schedule, examples, table_bytes, learner_bytes, cluster)

@@ -1,18 +1,15 @@
 """Queries on dense vectors, a chunk of rows at a time."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from bigcooc.evaluation.lookup import Column
 from bigcooc.evaluation.queries import Vectors, block_rows
-from bigcooc.store.dense import CHUNK_ROWS, PIECES, TABLES, DenseTables
-from bigcooc.store.files import Stored, checksum
+from bigcooc.store.dense import CHUNK_ROWS, PIECES, DenseTables
 
 CACHE_BYTES = 10**9
 
@@ -20,16 +17,6 @@ CACHE_BYTES = 10**9
 def _inverse_lengths(rows: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
-
-
-def _contents(stored: Stored) -> bytes | pa.Buffer:
-    """A local file is mapped, which is much quicker than filling new memory with a copy."""
-    if os.name == "posix" and os.path.isfile(stored.url):  # Windows cannot replace a mapped file
-        with pa.memory_map(stored.url) as file:
-            data = file.read_buffer()
-        if checksum(data) == stored.checksum:
-            return data
-    return stored.read()  # which also says what is wrong with a file
 
 
 class _Dense(Vectors[np.ndarray]):
@@ -92,14 +79,11 @@ class DenseVectors(DenseTables, _Dense):
         return self.vocabulary["word"]
 
     def _read_chunk(self, index: int) -> np.ndarray:
-        # A chunk's file begins with its plain floats. Viewing them spares Zarr's copies.
-        data = _contents(self.file(f"{TABLES}/vectors/c/{index}/0"))
-        count, dim = min(CHUNK_ROWS, self.shape[0] - index * CHUNK_ROWS), self.shape[1]
-        return np.frombuffer(data, "<f4", count * dim).reshape(count, dim)
+        return self.chunk(index)
 
     @cached_property
     def _composer(self) -> Any:
-        from bigcooc.embeddings.unseen import Composer
+        from bigcooc.evaluation.unseen import Composer
 
         return Composer(self)
 

@@ -3,16 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from bigcooc.console import say, warn
 from bigcooc.errors import BigcoocError
 from bigcooc.evaluation.lookup import Column, find_words
-from bigcooc.settings import suggestion
+from bigcooc.settings import Method, suggestion
 
-Method = Literal["3cosadd", "3cosmul"]
 Ranking = list[tuple[str, float]]
 Row = TypeVar("Row")
 

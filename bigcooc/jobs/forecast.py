@@ -21,6 +21,8 @@ from bigcooc.evaluation.lookup import find_words
 from bigcooc.jobs import planner, runner
 from bigcooc.jobs.needs import Need, Needs, guess_spectrum, guess_tokens
 from bigcooc.jobs.schema import Configuration, Job
+from bigcooc.registry import BLEND
+from bigcooc.report.grid import is_recommended
 from bigcooc.settings import CountSettings, WeightSettings
 from bigcooc.store import files
 from bigcooc.store.artefact import Artefact
@@ -131,14 +133,14 @@ class _Plan:
         self.notes.append("The grid's winner is built in full. Its costliest is assumed to win.")
         choices = [(counting, weights[0]) for counts, weights in groups for counting in counts]
         costliest = max(choices, key=lambda choice: self.needs.count(choice[0]).disk)
-        recommended = [c for c in configurations if not c.svd and runner.is_recommended(c)]
+        recommended = [c for c in configurations if is_recommended(c.as_dict())]
         return [Configuration(*costliest), *recommended[:1]]
 
     def add_built(self, configuration: Configuration) -> None:
         counting, weights, svd, train = configuration
         corpus, output, needs = self.corpus, self.output, self.needs
         if train:
-            for each in INGREDIENTS if train.model == "blend" else ():
+            for each in INGREDIENTS if train.model == BLEND else ():
                 self.add_built(Configuration(train=canonical(replace(train, model=each.model))))
             vectors = _found(Artefact, output, trained_recipe(corpus, train)) if corpus else None
             seed = f", seed {train.seed}" if train.seed else ""

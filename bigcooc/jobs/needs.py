@@ -19,6 +19,7 @@ from bigcooc.counts.contexts import parse_contexts
 from bigcooc.counts.grid import widest_of
 from bigcooc.counts.sizing import Spectrum, expected_cells
 from bigcooc.embeddings import models, schedule
+from bigcooc.registry import BLEND, MODELS
 from bigcooc.settings import CountSettings, SvdSettings, TrainSettings, WeightSettings
 
 TEXT_BYTES_PER_WORD = {"raw": 6.4, "segmented": 6.8, "tagged": 10.0}
@@ -133,10 +134,10 @@ class Needs:
 
     def train(self, settings: TrainSettings) -> Need:
         words = self.spectrum.words_seen(settings.min_count)
-        if settings.model == "blend":  # its models are stages of their own
+        if settings.model == BLEND:  # its models are stages of their own
             disk = 4 * words * settings.dim + self._words_file(settings.min_count)
             return Need(self._memory(0, settings.min_count), disk)
-        design = models.MODELS[settings.model]
+        design = MODELS[settings.model]
         table, learner = models.expected_bytes(settings, words)
         plan = schedule.plan_schedule(settings, self.spectrum.tokens, self.cluster)
         memory = schedule.memory_needed(plan, self.spectrum.tokens, table, learner)

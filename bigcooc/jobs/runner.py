@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from bigcooc.cluster import Cluster
 from bigcooc.console import progress, say, warn
 from bigcooc.corpus.ingest import ingest_corpus
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.counts.count import count_pairs
 from bigcooc.counts.grid import Cosines, Grid, score_grid
 from bigcooc.counts.svd import factorise
@@ -25,11 +24,12 @@ from bigcooc.evaluation.vectors import open_vectors
 from bigcooc.jobs import planner
 from bigcooc.jobs.commands import rebuild_commands
 from bigcooc.jobs.schema import Configuration, Job
+from bigcooc.report.grid import is_recommended
 from bigcooc.report.ranking import best_first, selection_scores
 from bigcooc.report.study import Analogies, Built, Similarities, Stage, Study
 from bigcooc.report.summary import Summary
 from bigcooc.report.write import write_report
-from bigcooc.settings import CountSettings, WeightSettings
+from bigcooc.settings import IngestSettings
 from bigcooc.store import build, files
 from bigcooc.store.artefact import SWEEP_MARKER, Artefact, is_artefact, is_sweep
 from bigcooc.store.build import Output
@@ -229,11 +229,5 @@ def worth_building(
     if not counted:
         return []
     best = best_first(selection_scores(similarities)[counted])[:1].tolist() or [0]
-    recommended = [index for index in counted if is_recommended(configurations[index])]
+    recommended = [index for index in counted if is_recommended(configurations[index].as_dict())]
     return sorted({*(counted[place] for place in best), *recommended[:1]})
-
-
-def is_recommended(configuration: Configuration) -> bool:
-    counting, weights = configuration[:2]
-    is_usual = counting is not None and replace(counting, min_count=10) == CountSettings()
-    return is_usual and weights == WeightSettings()

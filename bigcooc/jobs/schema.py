@@ -10,7 +10,6 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from bigcooc.corpus.sample import sample_corpus
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.counts import weighting
 from bigcooc.counts.contexts import parse_contexts
 from bigcooc.embeddings import models
@@ -18,6 +17,7 @@ from bigcooc.errors import BigcoocError
 from bigcooc.evaluation.testsets import SHIPPED, AnySet, SimilaritySet, load_testset
 from bigcooc.settings import (
     CountSettings,
+    IngestSettings,
     SvdSettings,
     TrainSettings,
     WeightSettings,

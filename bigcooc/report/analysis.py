@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bigcooc.evaluation.bootstrap import Estimate
-from bigcooc.report.grid import PAPER, Grid, closest
+from bigcooc.report.grid import Grid, closest, is_recommended
 from bigcooc.report.labels import Labels
 from bigcooc.report.ranking import best_first
 from bigcooc.report.scorer import MEAN, Measure, Scorer
 from bigcooc.report.study import Study
 
 STROKE_PAPER = {"dim": 100, "window": 5, "negatives": 5, "min_count": 10}
-RECOMMENDED = {name: values[-1] for name, values in PAPER.items() if name != "min_count"}
-RECOMMENDED["weighting"] = "sppmi"
 NO_SCORES = "no similarity set has a score on the pairs that the configurations all cover"
 
 
@@ -112,7 +110,7 @@ class Analysis:
             return Model(configuration["model"], text, "", rows)
         searched = self.best_count in rows and len(self.grid.rows) > len(rows)
         roles = ["best of the grid"] if searched else []
-        if RECOMMENDED.items() <= configuration.items():
+        if is_recommended(configuration):
             roles.append("paper's choice")
         role = " and ".join(roles) or f"configuration {rows[0]}"
         return Model("count", f"count ({role})", text, rows, searched)

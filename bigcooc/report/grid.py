@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bigcooc.registry import WEIGHTINGS
 from bigcooc.report.labels import Configuration, option, value_text
 
-UNSHIFTED = {"spmi": "pmi", "sppmi": "ppmi"}
 # Where the first paper holds each setting while it varies another. Its four weightings are PMI
 # and PPMI, each with neg 1 and 2.
 PAPER: dict[str, tuple[Any, ...]] = {
@@ -21,6 +21,13 @@ PAPER: dict[str, tuple[Any, ...]] = {
     "min_count": (1,),
     "distance_weights": (False,),
 }
+_RECOMMENDED = {name: values[-1] for name, values in PAPER.items() if name != "min_count"}
+_RECOMMENDED |= {"model": "count", "weighting": "sppmi"}
+
+
+def is_recommended(configuration: Configuration) -> bool:
+    """Whether it is the one that the first paper recommends, at any least count."""
+    return _RECOMMENDED.items() <= configuration.items()
 
 
 def closest(values: Collection[Any], wanted: Any) -> Any:
@@ -44,7 +51,7 @@ class Grid:
         for setting in dict.fromkeys(name for each in members for name in each):
             values = [each.get(setting) for each in members]
             if setting == "weighting":
-                values = [UNSHIFTED.get(str(value), value) for value in values]
+                values = [WEIGHTINGS[str(value)].unshifted or value for value in values]
             codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
             self.levels[setting] = list(codes)
             self.codes[setting] = np.full(len(configurations), -1)

@@ -3,16 +3,16 @@
 Zarr is slow to import and dense queries do without it, so each function imports it when called.
 """
 
+import json
+import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from bigcooc.store.files import Stored
+from bigcooc.store.files import Stored, checksum
 from bigcooc.store.parts import Part
-
-if TYPE_CHECKING:
-    import zarr
 
 CHUNK_ELEMENTS = 2**22
 METADATA = "zarr.json"
@@ -21,15 +21,6 @@ METADATA = "zarr.json"
 def _flush(part: Part, folder: str, written: dict[str, Any]) -> None:
     for name, data in written.items():
         part.write(f"{folder}/{name}", memoryview(data.as_numpy_array()))
-
-
-def _open_arrays(stored: Mapping[str, Stored], *names: str) -> list["zarr.Array[Any]"]:
-    import zarr
-
-    buffer = zarr.core.buffer.default_buffer_prototype().buffer
-    contents = {name: buffer.from_bytes(file.read()) for name, file in stored.items()}
-    store = zarr.storage.MemoryStore(contents)
-    return [zarr.open_array(store, path=name, mode="r") for name in names]
 
 
 def write_group(
@@ -54,7 +45,12 @@ def write_group(
 
 
 def read_group(stored: Mapping[str, Stored], *names: str) -> list[np.ndarray]:
-    return [np.asarray(array[:]) for array in _open_arrays(stored, *names)]
+    import zarr
+
+    buffer = zarr.core.buffer.default_buffer_prototype().buffer
+    contents = {name: buffer.from_bytes(file.read()) for name, file in stored.items()}
+    store = zarr.storage.MemoryStore(contents)
+    return [np.asarray(zarr.open_array(store, path=name, mode="r")[:]) for name in names]
 
 
 def write_chunk(
@@ -78,5 +74,21 @@ def write_chunk(
 
 
 def read_chunk(stored: Mapping[str, Stored], index: int) -> np.ndarray:
-    needed = {name: stored[name] for name in (METADATA, f"c/{index}/0")}
-    return np.asarray(_open_arrays(needed, "")[0].blocks[index])
+    """A chunk of float32 rows. Its file begins with the plain numbers, so a read-only view of it
+    spares Zarr's copies.
+    """
+    layout = json.loads(stored[METADATA].read())
+    chunk_rows, width = layout["chunk_grid"]["configuration"]["chunk_shape"]
+    rows = min(chunk_rows, layout["shape"][0] - index * chunk_rows)
+    numbers = np.frombuffer(_contents(stored[f"c/{index}/0"]), "<f4", rows * width)
+    return numbers.reshape(rows, width)
+
+
+def _contents(stored: Stored) -> bytes | pa.Buffer:
+    """A local file is mapped, which is much quicker than filling new memory with a copy."""
+    if os.name == "posix" and os.path.isfile(stored.url):  # Windows cannot replace a mapped file
+        with pa.memory_map(stored.url) as file:
+            data = file.read_buffer()
+        if checksum(data) == stored.checksum:
+            return data
+    return stored.read()  # which also says what is wrong with a file

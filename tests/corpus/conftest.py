@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from bigcooc.corpus.ingest import ingest_corpus
-from bigcooc.corpus.settings import IngestSettings
+from bigcooc.settings import IngestSettings
 from bigcooc.store.build import Output
 
 

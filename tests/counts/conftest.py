@@ -4,12 +4,11 @@ import pytest
 
 from bigcooc.cluster import Cluster
 from bigcooc.corpus.ingest import ingest_corpus
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.counts.count import count_pairs
 from bigcooc.counts.svd import factorise
 from bigcooc.counts.weight import weight_counts
 from bigcooc.evaluation.vectors import open_vectors
-from bigcooc.settings import CountSettings
+from bigcooc.settings import CountSettings, IngestSettings
 from bigcooc.store.build import Output
 from tests.counts.reference import skewed_documents
 

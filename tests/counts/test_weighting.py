@@ -9,6 +9,7 @@ import bigcooc
 from bigcooc.counts import weighting
 from bigcooc.counts.contexts import parse_contexts
 from bigcooc.errors import BigcoocError
+from bigcooc.registry import WEIGHTINGS
 from bigcooc.settings import CountSettings, WeightSettings
 from bigcooc.store.sparse import Csr
 from tests.counts import reference
@@ -32,7 +33,7 @@ def assert_weights(weighted, expected):
     assert stored.data.all()
 
 
-@pytest.mark.parametrize("name", weighting.SCHEMES)
+@pytest.mark.parametrize("name", WEIGHTINGS)
 @settings(max_examples=3)
 @given(st.sampled_from([0.2, 1.0, 5.0]), st.sampled_from([0.75, 1.0]))
 def test_weights_equal_the_reference(stages, counts, matrix, name, neg, smoothing):
@@ -106,7 +107,7 @@ def test_sums_whose_products_overflow_integers(name, expected):
     """Two words that each meet only themselves, seven billion times."""
     seen = np.full(2, 7 * 10**9)
     block = Csr(np.arange(3), np.arange(2, dtype=np.int32), seen)
-    shares, association = weighting.context_shares(seen, 1), weighting.SCHEMES[name].association
+    shares, association = weighting.context_shares(seen, 1), WEIGHTINGS[name].association
     values = weighting.associate(association, block, seen, shares, seen.sum(), 1)
     np.testing.assert_allclose(values, expected, rtol=1e-12)
 

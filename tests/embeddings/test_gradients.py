@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_expit
 
+from bigcooc.corpus.strokes import Speller, read_strokes
 from bigcooc.embeddings import glove, sgns
 from bigcooc.embeddings.batches import BATCH, SHARED, Lesson
 from bigcooc.embeddings.composition import Mixture, compose
 from bigcooc.embeddings.sharing import Busiest
-from bigcooc.embeddings.strokes import Speller, read_strokes
 from bigcooc.rows import new_table
 
 WORDS = ["木材", "森林", "大人", "一", "树林", "DNA"]

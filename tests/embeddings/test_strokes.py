@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bigcooc import BigcoocError
+from bigcooc.corpus.strokes import WORD_BITS, Speller, read_strokes
 from bigcooc.embeddings.composition import Mixture, compose
-from bigcooc.embeddings.strokes import WORD_BITS, Speller, read_strokes
 
 STROKES = read_strokes()
 

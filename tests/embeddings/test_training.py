@@ -5,12 +5,12 @@ import bigcooc
 from bigcooc import BigcoocError
 from bigcooc.cluster import Cluster
 from bigcooc.corpus.ingest import ingest_corpus
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.embeddings import blend, models
 from bigcooc.embeddings.buckets import RANGE, STARTS_DOCUMENT, deal_text
 from bigcooc.embeddings.curvature import Bowl
 from bigcooc.embeddings.rounds import Training
-from bigcooc.settings import TrainSettings
+from bigcooc.registry import MODELS as REGISTERED
+from bigcooc.settings import IngestSettings, TrainSettings
 from bigcooc.store.build import Output
 from tests.synthetic import topic_documents, topic_purity
 
@@ -182,7 +182,7 @@ def test_the_curvature_rule_is_exact_in_a_quadratic_bowl():
 @pytest.mark.parametrize("model", ["cw2vec", "cw2vec-paper", "cwe"])
 def test_more_threads_do_not_put_ever_more_examples_in_flight(topics, model):
     settings = models.canonical(TrainSettings(model))
-    learner = models.MODELS[model].learner(topics, settings, models.speller_for(settings))
+    learner = REGISTERED[model].learner(topics, settings, models.speller_for(settings))
 
     def in_flight(threads):
         pace = learner.traffic.pace(threads, 0.05, 1e8, 6, learner.cbow, runs=not learner.cbow)

@@ -11,10 +11,9 @@ import pyarrow.parquet as pq
 
 import bigcooc
 from bigcooc.corpus.ingest import ingest_corpus
-from bigcooc.corpus.settings import IngestSettings
 from bigcooc.counts.count import count_pairs
 from bigcooc.evaluation.testsets import load_testset
-from bigcooc.settings import CountSettings
+from bigcooc.settings import CountSettings, IngestSettings
 from bigcooc.store import files
 from bigcooc.store.build import Output
 from bigcooc.store.dense import DenseTables

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import bigcooc
-from bigcooc.embeddings.strokes import read_strokes
+from bigcooc.corpus.strokes import read_strokes
 from bigcooc.store.artefact import FORMAT_VERSION
 from tests.stored.readings import UNSEEN, readings
 

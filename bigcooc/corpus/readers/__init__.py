@@ -1,20 +1,7 @@
-"""The readers, by the name that `--format` gives each."""
+"""A reader for each format of input."""
 
 from bigcooc.corpus.readers.base import Reader, Source
-from bigcooc.corpus.readers.doc import DocReader
-from bigcooc.corpus.readers.jsonl import JsonLinesReader
-from bigcooc.corpus.readers.parquet import ParquetReader
-from bigcooc.corpus.readers.wiki import WikiReader
-
-TEXT = "text"  # raw, segmented or tagged
-
-READERS: dict[str, type[Reader]] = {
-    TEXT: Reader,
-    "jsonl": JsonLinesReader,
-    "parquet": ParquetReader,
-    "wiki": WikiReader,
-    "doc": DocReader,
-}
+from bigcooc.registry import READERS
 
 
 def reader_for(source: Source, text_field: str) -> Reader:

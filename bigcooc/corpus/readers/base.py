@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from bigcooc.corpus.styles import Style
+from bigcooc.settings import Style
 from bigcooc.store import unpack
 
 _LINE_BREAK = re.compile(rb"[\r\n]")

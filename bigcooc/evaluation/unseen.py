@@ -1,18 +1,23 @@
 """Vectors for words that were not trained, from their stroke n-grams or characters."""
 
 import json
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bigcooc.corpus.normalize import normalize, simplify
-from bigcooc.embeddings.composition import Pieces
-from bigcooc.embeddings.strokes import WORD_BITS, Speller
+from bigcooc.corpus.strokes import WORD_BITS, Speller
 from bigcooc.store import dense
 from bigcooc.store.artefact import read_table
 from bigcooc.store.parts import Part
 
 SPELLING = "spelling.json"
+
+
+class Pieces(NamedTuple):
+    codes: np.ndarray  # ascending
+    rows: np.ndarray  # of each code, counted from the first row of pieces
 
 
 def write_pieces(
