@@ -47,6 +47,8 @@ def local(workers: int | None, memory_limit: int | None, in_process: bool) -> It
         stack.enter_context(dask.config.set(_QUIET))
         if not in_process:
             stack.enter_context(_main_module_hidden())
+        if not (in_process or memory_limit):
+            stack.enter_context(_roomy_heaps())
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=max(1, CPU_COUNT // workers),
@@ -71,9 +73,9 @@ def local(workers: int | None, memory_limit: int | None, in_process: bool) -> It
 
 
 @contextmanager
-def roomy_heaps() -> Iterator[None]:
+def _roomy_heaps() -> Iterator[None]:
     """Let new processes keep some freed memory. Dask has glibc hand it back at once, and faulting
-    it in again was a fifth of the time that reading text took.
+    it in again takes a fifth of the time of reading text or of training.
     """
     added = {name: value for name, value in _ROOMY_HEAP.items() if name not in os.environ}
     os.environ.update(added)

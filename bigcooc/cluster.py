@@ -105,7 +105,7 @@ class Cluster:
     def with_processes(self) -> Iterator["Cluster"]:
         """A cluster for work that holds the GIL: this one, unless it is our own threaded one."""
         if self._in_process and CPU_COUNT > 1:
-            with clients.roomy_heaps(), Cluster(workers=CPU_COUNT) as processes:
+            with Cluster(workers=CPU_COUNT) as processes:
                 yield processes
         else:
             yield self

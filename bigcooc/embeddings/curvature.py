@@ -11,13 +11,30 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bigcooc.jit import inlined, kernel
 
-def stretch(stiff_exposure: np.ndarray, replicas: int) -> np.ndarray:
-    """How many times as far as one replica the one machine would go."""
-    z = np.float32(-1e-9) - stiff_exposure
-    ratio = np.expm1(replicas * z)
-    ratio /= np.expm1(z, out=z)
-    return ratio
+
+@inlined
+def _covered(x: np.float32) -> np.float32:
+    """1 - exp(-x), to one part in a thousand, by a series that vectorises."""
+    f32 = np.float32
+    x = min(x, f32(30))
+    series = f32(1)
+    for order in (8, 7, 6, 5, 4, 3, 2):
+        series = f32(1) + series * x * f32(1 / order)
+    return x * series / (f32(1) + x * series)
+
+
+@kernel
+def shrink(summed: np.ndarray, exposure: np.ndarray, stiffness: np.ndarray, replicas: int) -> None:
+    """Turn the replicas' summed change into the one machine's. It has a row for each exposure, and
+    a column for each axis.
+    """
+    count = np.float32(replicas)
+    for row in range(len(summed)):
+        for axis in range(len(stiffness)):
+            z = max(exposure[row] * stiffness[axis], np.float32(1e-9))
+            summed[row, axis] *= _covered(count * z) / (count * _covered(z))
 
 
 class Bowl(NamedTuple):
@@ -31,6 +48,6 @@ class Bowl(NamedTuple):
 
     def scale(self, summed: np.ndarray, exposure: np.ndarray, replicas: int) -> np.ndarray:
         """The one machine's change to these rows, from the sum of the replicas'."""
-        ratio = stretch(np.outer(exposure.astype(np.float32), self.stiffness), replicas)
-        ratio *= summed @ (self.axes / replicas)
-        return ratio @ self.axes.T
+        along_axes = summed.astype(np.float32, copy=False) @ self.axes
+        shrink(along_axes, exposure.astype(np.float32), self.stiffness, replicas)
+        return along_axes @ self.axes.T

@@ -8,7 +8,7 @@ import numpy as np
 
 from bigcooc.embeddings.batches import BATCH, SHARED
 from bigcooc.embeddings.composition import Composition
-from bigcooc.embeddings.curvature import stretch
+from bigcooc.embeddings.curvature import shrink
 from bigcooc.embeddings.sharing import Busiest
 
 # Of the examples that one thread, and that all threads, are learning from at a time.
@@ -66,5 +66,9 @@ class Traffic(NamedTuple):
         contexts = self.centres * (span if length > 1 else 1) + self.noise * SHARED / lanes
         writes = np.append(contexts, self.inputs / length) * (steps * lanes)
         rows = np.flatnonzero(writes > LEAST_WRITES) if threads > 1 else np.zeros(0, int)
-        exposure = STIFFNESS * rate * steps * lanes * self.visits[rows]
-        return Pace(lanes, length, Busiest(rows, stretch(exposure, threads) / threads, steps))
+        shares, exposure = (
+            np.ones((len(rows), 1), np.float32),
+            rate * steps * lanes * self.visits[rows],
+        )
+        shrink(shares, exposure, np.array([STIFFNESS], np.float32), threads)
+        return Pace(lanes, length, Busiest(rows, shares[:, 0], steps))

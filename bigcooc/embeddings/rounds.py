@@ -1,6 +1,7 @@
 """The client's side of training: it starts each round's tasks, and never holds the table."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle, islice, pairwise
 from operator import getitem
@@ -50,8 +51,8 @@ class Training:
         else:
             bounds, losses = block_bounds(*self.shape, cluster.threads), []
             blocks = [
-                cluster.submit(replicas.initial_block, self.learner, *rows)
-                for rows in pairwise(bounds)
+                cluster.submit(replicas.initial_block, self.learner, *rows, **place)
+                for rows, place in zip(pairwise(bounds), self._each_worker(), strict=False)
             ]
 
         started = saved = time.perf_counter()
@@ -139,8 +140,8 @@ class Training:
         submit, workers = self.cluster.submit, list(self.cluster.client.nthreads())
         turns = islice(waiting, max(1, self.at_once * len(workers)))
         trained = [
-            submit(replicas.train_replica, self.learner, turn, *blocks, **_prefer(worker))
-            for turn, worker in zip(turns, cycle(workers or [None]), strict=False)
+            submit(replicas.train_replica, self.learner, turn, *blocks, **place)
+            for turn, place in zip(turns, self._each_worker(), strict=False)
         ]
         reports, *changes = (
             [submit(getitem, replica, place) for replica in trained]
@@ -151,6 +152,7 @@ class Training:
         self.learning_seconds += max(report.seconds for report in wave)
         return changes, wave
 
-
-def _prefer(worker: str | None) -> dict[str, object]:
-    return {"workers": [worker], "allow_other_workers": True} if worker else {}
+    def _each_worker(self) -> Iterator[dict[str, object]]:
+        """Placements that go round the workers. Left alone, Dask would crowd the learner's."""
+        workers = self.cluster.client.nthreads()
+        return cycle([{"workers": [each], "allow_other_workers": True} for each in workers] or [{}])

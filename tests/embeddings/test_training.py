@@ -186,8 +186,8 @@ def test_more_threads_do_not_put_ever_more_examples_in_flight(topics, model):
 
     def in_flight(threads):
         pace = learner.traffic.pace(threads, 0.05, 1e8, 6, learner.cbow, runs=not learner.cbow)
-        assert (pace.busiest.shares >= 1 / threads - 1e-6).all()
-        assert (pace.busiest.shares <= 1 + 1e-6).all()
+        assert (pace.busiest.shares >= 0.999 / threads).all()
+        assert (pace.busiest.shares <= 1.001).all()
         return threads * pace.lanes * pace.run_length
 
     assert in_flight(2) == 2 * in_flight(1)
