@@ -11,16 +11,15 @@ import bz2
 import gzip
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import count, cycle, islice
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 from benchmarks import measure
 
-TARGET, CORES, PAGES_IN_A_STREAM = 6, 2, 100
+TARGET, PAGES_IN_A_STREAM = 6, 100
 HEADER = '<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/" xml:lang="zh">\n'
 PAGE = (
     "  <page>\n    <title>条目{id}</title>\n    <ns>{namespace}</ns>\n    <id>{id}</id>\n{redirect}"
@@ -102,32 +101,6 @@ def build_dump(data: Path, work: Path, megabytes: int) -> Path:
     return unfinished.replace(path)
 
 
-@cache
-def peer_converter() -> Callable[[str], str]:
-    import opencc
-
-    return opencc.OpenCC("t2s").convert
-
-
-def peer_tokens(text: str, *_: object) -> list[str]:
-    """Runs in WikiCorpus's own pool of processes, so the peer has both cores for every step."""
-    import jieba
-
-    return [word for word in jieba.cut(peer_converter()(text)) if word.isalnum()]
-
-
-def peer(dump: str, out: str) -> None:
-    from gensim.corpora import WikiCorpus
-
-    options = {"dictionary": {}, "tokenizer_func": peer_tokens, "article_min_tokens": 1}
-    tokens = 0
-    with open(out, "w", encoding="utf-8") as file:
-        for words in WikiCorpus(dump, processes=CORES, **options).get_texts():
-            file.write(" ".join(words) + "\n")
-            tokens += len(words)
-    print(tokens)
-
-
 def ours(dump: Path, work: Path) -> float:
     from bigcooc.store.corpus import Corpus
 
@@ -154,9 +127,9 @@ def main() -> None:
     dump = build_dump(options.data, work, options.megabytes)
     seconds = measure.median(lambda: ours(dump, work)) if "ours" in steps else None
     if "peer" in steps:
-        call = "import sys; from benchmarks.dumps import peer; peer(*sys.argv[1:])"
-        run = measure.run(sys.executable, "-c", call, dump, work / "peer.txt")
-        report("gensim + OpenCC + jieba", run, int(run.output))
+        run = measure.peer("wikicorpus", dump, work)
+        with (work / "wikicorpus.vec").open(encoding="utf-8") as lines:
+            report("gensim + OpenCC + jieba", run, sum(len(line.split()) for line in lines))
         if seconds:
             measure.show("Dump to segmented text", seconds, run.seconds, TARGET)
     if "scale" in steps:

@@ -3,16 +3,18 @@
     python -m benchmarks.everything RAW.txt WORK [--megabytes 2] [--only WORD] [--peers]
 
 Each case runs as a command, start-up and all, and as a function in a process that has already run
-it once. The last column is the growth of the function's time: well above 10 would be a fault.
+it once. Growth is that of the function's time: well above 10 would be a fault.
 """
 
 import argparse
 import bz2
 import gzip
 import json
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stderr
+from importlib.resources import files
 from io import StringIO
 from pathlib import Path
 from typing import get_args
@@ -22,18 +24,36 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import rjieba
 
+import bigcooc
 from benchmarks import measure
+from benchmarks.dumps import HEADER
 from bigcooc import settings
 from bigcooc.cli import app
 
+TRAIN = "train corpus --epochs 1 --model"
+# A peer's name and input, and then any epochs, window and dimensions.
 PEERS = {
-    "count corpus --window 5": "cooccur",
-    "svd sppmi --dim 100": "hyperhyper-svd",
-    "train corpus --epochs 1 --model skipgram": "gensim-skipgram",
-    "train corpus --epochs 1 --model cbow": "gensim-cbow",
-    "train corpus --epochs 1 --model cwe": "cwe",
-    "train corpus --epochs 1 --model cw2vec": "cw2vec",
-    "train corpus --epochs 1 --model glove": "glove",
+    "ingest raw.txt": "jieba raw.txt",
+    "ingest dump.xml.bz2": "wikicorpus dump.xml.bz2",
+    **{f"count corpus --window {n}": f"cooccur segmented.txt 1 {n}" for n in (2, 5, 12)},
+    "count one --window 12": "cooccur one-line.txt 1 12",
+    "count short --window 12": "cooccur short-lines.txt 1 12",
+    **{f"svd sppmi --dim {n}": f"hyperhyper-svd segmented.txt 1 5 {n}" for n in (100, 300)},
+    **{f"{TRAIN} {name}": f"{name} segmented.txt 1" for name in ("cw2vec", "cwe", "glove")},
+    **{f"{TRAIN} {name}": f"gensim-{name} segmented.txt 1" for name in ("skipgram", "cbow")},
+    **{f"{TRAIN} skipgram --window {n}": f"gensim-skipgram segmented.txt 1 {n}" for n in (2, 12)},
+    f"{TRAIN} skipgram --dim 300": "gensim-skipgram segmented.txt 1 5 300",
+    "sweep job.toml --corpus corpus": "hyperhyper segmented.txt",
+}
+LOADED = "load('vectors.kv', mmap='r')"
+GENSIM = {
+    "evaluate vectors": f"{LOADED}.evaluate_word_analogies('analogy.txt')",
+    "neighbors vectors 的": f"{LOADED}.most_similar('的')",
+    "analogy vectors 的 和 在": f"{LOADED}.most_similar(['和', '在'], ['的'])",
+    "export vectors → out.txt": f"{LOADED}.save_word2vec_format('theirs.txt')",
+    "export vectors → out.bin": f"{LOADED}.save_word2vec_format('theirs.bin', binary=True)",
+    "neighbors out.txt 的": "load_word2vec_format('out.txt').most_similar('的')",
+    "neighbors out.bin 的": "load_word2vec_format('out.bin', binary=True).most_similar('的')",
 }
 
 
@@ -42,9 +62,10 @@ def write_inputs(lines: list[str], folder: Path) -> None:
     raw = "\n".join(lines)
     tagged = [[(w, tag) for w, tag in rjieba.tag(line) if w.isalnum()] for line in lines]
     words = [word for line in tagged for word, _ in line]
-    articles = (escape("\n".join(lines[i : i + 30])) for i in range(0, len(lines), 30))
+    articles = [escape("\n".join(lines[i : i + 30])) for i in range(0, len(lines), 30)]
     pages = "".join(
-        f"<page><title>{i}</title><ns>0</ns><revision><text>{text}</text></revision></page>\n"
+        f"<page><title>{i}</title><ns>0</ns><id>{i}</id>"
+        f"<revision><text>{text}</text></revision></page>\n"
         for i, text in enumerate(articles)
     )
     texts = {
@@ -54,16 +75,14 @@ def write_inputs(lines: list[str], folder: Path) -> None:
         "one-line.txt": " ".join(words),
         "short-lines.txt": "\n".join(" ".join(words[i : i + 3]) for i in range(0, len(words), 3)),
         "text.jsonl": "\n".join(json.dumps({"text": line}) for line in lines),
-        "text.doc": f'<doc id="1" title="1">\n{raw}\n</doc>\n',
+        "text.doc": "".join(f'<doc id="1" title="1">\n{text}\n</doc>\n' for text in articles),
         "stop.txt": "的\n和\n了\n",
         "job.toml": "[count]\nwindow = [2, 12]\nneg = [1, 2, 5]\n",
     }
     for name, text in texts.items():
         (folder / name).write_text(text, "utf-8")
     (folder / "gb18030.txt.gz").write_bytes(gzip.compress(raw.encode("gb18030"), 1))
-    (folder / "dump.xml.bz2").write_bytes(
-        bz2.compress(f"<mediawiki>\n{pages}</mediawiki>".encode())
-    )
+    (folder / "dump.xml.bz2").write_bytes(bz2.compress(f"{HEADER}{pages}</mediawiki>".encode()))
     pq.write_table(pa.table({"text": lines}), folder / "text.parquet", row_group_size=5000)
 
 
@@ -85,18 +104,18 @@ def cases() -> Iterator[tuple[str, str]]:
         yield f"weight counts --contexts {contexts}", "other"
     yield from ((f"svd sppmi --dim {dim}", "other") for dim in (100, 300))
     for model in get_args(settings.Model):
-        yield (
-            f"train corpus --epochs 1 --model {model}",
-            "vectors" if model == "cw2vec" else "other",
-        )
-    for options in ("--dim 300", "--window 2", "--window 12", "--replicas 4"):
-        yield f"train corpus --epochs 1 --model skipgram {options}", "other"
+        yield f"{TRAIN} {model}", "vectors" if model == "cw2vec" else "other"
+    for options in ("--dim 300", "--window 2", "--window 12", "--replicas 4", "--workers 2"):
+        yield f"{TRAIN} skipgram {options}", "other"
     yield "sweep job.toml --corpus corpus", "study"
     for vectors in ("sppmi", "vectors"):
         yield from ((f"{verb} {vectors}", "") for verb in ("evaluate", "info"))
         yield from ((f"neighbors {vectors} 的", ""), (f"analogy {vectors} 的 和 在", ""))
         yield from ((f"export {vectors}", f"out.{end}") for end in ("txt", "parquet", "npz"))
-    yield from (("export vectors", "out.bin"), ("evaluate out.bin", ""), ("evaluate out.txt", ""))
+    yield from (
+        ("export vectors", "out.bin"),
+        *((f"neighbors out.{end} 的", "") for end in ("bin", "txt")),
+    )
     yield from (("export corpus", "text.out"), ("pair counts 的 和", ""), ("contexts sppmi 的", ""))
 
 
@@ -106,6 +125,25 @@ def time_function(words: list[str]) -> float:
         started = time.perf_counter()
         function(*arguments.args, **arguments.kwargs)
     return time.perf_counter() - started
+
+
+def peer_seconds(case: str) -> float | None:
+    """In the folder of the inputs. A peer that prints a time has left its preparation out."""
+    if case in PEERS:
+        name, text, *setup = PEERS[case].split()
+        run = measure.peer(name, text, ".", *setup)
+        return float(run.output.split()[-1]) if run.output else run.seconds
+    if case not in GENSIM:
+        return None
+    from gensim.models import KeyedVectors
+
+    ours = bigcooc.load("vectors")
+    theirs = KeyedVectors(ours.shape[1])
+    theirs.add_vectors(ours.words, ours.to_numpy())
+    theirs.save("vectors.kv")
+    Path("analogy.txt").write_bytes(files("bigcooc").joinpath("data/analogy.txt").read_bytes())
+    script = f"from gensim.models import KeyedVectors; KeyedVectors.{GENSIM[case]}"
+    return measure.run(sys.executable, "-c", script).seconds
 
 
 def main() -> None:
@@ -121,7 +159,7 @@ def main() -> None:
         with options.text.open(encoding="utf-8") as file:
             write_inputs(file.read(int(options.megabytes * size / 3)).splitlines(), folder)
 
-    print("| case | command, s | its peak, MB | peer, s | function, small | large | growth |")
+    print("| Case | Function, small | Large | Growth | Command, large | Its MB | Peer |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for case, out in cases():
         if options.only not in case:
@@ -129,18 +167,14 @@ def main() -> None:
         words = [*case.split(), *(["--out", out, "--overwrite"] if out else [])]
         with chdir(small):
             little = min(time_function(words), time_function(words))
+        label = f"{case} → {out}" if case.startswith("export") else case
         with chdir(large):
-            big, run = time_function(words), measure.bigcooc(*words)
-        peer = ""
-        if options.peers and case in PEERS:
-            theirs = measure.peer(PEERS[case], large / "segmented.txt", large, 1)
-            peer = f"{float(theirs.output.split()[-1]) if theirs.output else theirs.seconds:.1f}"
-        print(
-            f"| `{case}{f' → {out}' if 'export' in case else ''}` | {run.seconds:.2f} | "
-            f"{run.peak_bytes / 1e6:.0f} | {peer} | "
-            f"{little:.3f} | {big:.3f} | {big / little:.1f} |",
-            flush=True,
-        )
+            big, run = min(time_function(words), time_function(words)), measure.bigcooc(*words)
+            theirs = peer_seconds(label) if options.peers else None
+        function = f"{little:.3f} | {big:.3f} | {big / little:.1f}"
+        command = f"{run.seconds:.2f} | {run.peak_bytes / 1e6:.0f}"
+        name, peer = label.replace(TRAIN, "train"), f"{theirs:.1f}" if theirs else ""
+        print(f"| `{name}` | {function} | {command} | {peer} |", flush=True)
 
 
 if __name__ == "__main__":

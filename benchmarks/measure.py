@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -24,7 +25,7 @@ def run(*command: object) -> Run:
 
     def watch(process: psutil.Process) -> None:
         nonlocal peak
-        while not ended.wait(0.1):
+        while not ended.wait(min(0.1, 0.01 + (time.perf_counter() - started) / 10)):
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
@@ -47,7 +48,7 @@ def bigcooc(*arguments: object) -> Run:
 
 
 def peer(*arguments: object) -> Run:
-    return run(sys.executable, "-m", "benchmarks.peers", *arguments)
+    return run(sys.executable, Path(__file__).with_name("peers.py"), *arguments)
 
 
 def median(measure: Callable[[], float]) -> float:

@@ -1,10 +1,10 @@
 """The other tools, set to the papers' settings. Each runs as a process of its own:
 
-    python -m benchmarks.peers NAME SEGMENTED.txt WORK_DIR [EPOCHS]
+    python benchmarks/peers.py NAME TEXT WORK_DIR [EPOCHS [WINDOW [DIM]]]
 
 The C and C++ programs are built elsewhere and named by environment variables:
 GLOVE_BIN (the folder with `cooccur` and the rest), CW2VEC_BIN, CW2VEC_STROKES and CWE_BIN.
-A trainer leaves its vectors in WORK_DIR/NAME.vec. If it prints a number, that is the seconds
+Each leaves its result in WORK_DIR/NAME.vec. If it prints a number, that is the seconds
 of the step under comparison, less its preparation.
 """
 
@@ -12,12 +12,19 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from multiprocessing import Pool
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-DIM, WINDOW, NEGATIVES, MIN_COUNT, SUBSAMPLE, THREADS = 100, 5, 5, 10, 1e-4, 2
+NEGATIVES, MIN_COUNT, SUBSAMPLE, THREADS = 5, 10, 1e-4, 2
+
+
+class Setup(NamedTuple):
+    epochs: int = 5
+    window: int = 5
+    dim: int = 100
 
 
 def run(*words: object, stdin: Path | None = None, stdout: Path | None = None) -> None:
@@ -31,47 +38,61 @@ def flags(settings: dict[str, object]) -> list[object]:
     return [part for name, value in settings.items() for part in (f"-{name}", value)]
 
 
-def gensim(text: Path, out: Path, epochs: int, **settings: Any) -> None:
+def gensim(text: Path, out: Path, setup: Setup, **settings: Any) -> None:
     from gensim.models import Word2Vec
 
     model = Word2Vec(
         corpus_file=str(text),
-        window=WINDOW,
+        window=setup.window,
         negative=NEGATIVES,
         min_count=MIN_COUNT,
         sample=SUBSAMPLE,
         workers=THREADS,
-        epochs=epochs,
-        **{"vector_size": DIM} | settings,
+        epochs=setup.epochs,
+        vector_size=setup.dim,
+        **settings,
     )
     model.wv.save_word2vec_format(str(out), binary=True)
 
 
-def cw2vec(text: Path, out: Path, epochs: int) -> None:
+def cw2vec(text: Path, out: Path, setup: Setup) -> None:
     files = {
         "input": text,
         "infeature": os.environ["CW2VEC_STROKES"],
         "output": out.with_suffix(""),
     }
-    model = {"dim": DIM, "ws": WINDOW, "neg": NEGATIVES, "minn": 3, "maxn": 12, "loss": "ns"}
-    rest = {"lr": 0.025, "epoch": epochs, "minCount": MIN_COUNT, "t": SUBSAMPLE, "thread": THREADS}
+    model = {
+        "dim": setup.dim,
+        "ws": setup.window,
+        "neg": NEGATIVES,
+        "minn": 3,
+        "maxn": 12,
+        "loss": "ns",
+    }
+    rest = {
+        "lr": 0.025,
+        "epoch": setup.epochs,
+        "minCount": MIN_COUNT,
+        "t": SUBSAMPLE,
+        "thread": THREADS,
+    }
     run(os.environ["CW2VEC_BIN"], "substoke", *flags({**files, **model, **rest}))
 
 
-def cwe(text: Path, out: Path, epochs: int) -> None:
+def cwe(text: Path, out: Path, setup: Setup) -> None:
     """Needs the en_US.UTF-8 locale: without it the program sees no characters."""
     files = {"train": text, "output-word": out, "output-char": out.with_suffix(".char")}
-    model = {"size": DIM, "window": WINDOW, "negative": NEGATIVES, "cwe-type": 1}
-    rest = {"iter": epochs, "min-count": MIN_COUNT, "sample": SUBSAMPLE, "threads": THREADS}
+    model = {"size": setup.dim, "window": setup.window, "negative": NEGATIVES, "cwe-type": 1}
+    rest = {"iter": setup.epochs, "min-count": MIN_COUNT, "sample": SUBSAMPLE, "threads": THREADS}
     run(os.environ["CWE_BIN"], *flags({**files, **model, **rest}))
 
 
-def cooccur(text: Path, out: Path, epochs: int, weighted: bool = False) -> None:
+def cooccur(text: Path, out: Path, setup: Setup, weighted: bool = False) -> None:
     folder, words = Path(os.environ["GLOVE_BIN"]), out.with_suffix(".words")
     run(folder / "vocab_count", "-min-count", MIN_COUNT, stdin=text, stdout=words)
     settings = {
         "vocab-file": words,
-        "window-size": WINDOW,
+        "window-size": setup.window,
         "distance-weighting": int(weighted),
         "overflow-file": out.with_suffix(".overflow"),
     }
@@ -80,13 +101,13 @@ def cooccur(text: Path, out: Path, epochs: int, weighted: bool = False) -> None:
     print(time.perf_counter() - started)
 
 
-def glove(text: Path, out: Path, epochs: int) -> None:
+def glove(text: Path, out: Path, setup: Setup) -> None:
     folder, shuffled = Path(os.environ["GLOVE_BIN"]), out.with_suffix(".shuffled")
-    cooccur(text, out, epochs, weighted=True)
+    cooccur(text, out, setup, weighted=True)
     scratch = flags({"temp-file": out.with_suffix(".scratch")})
     run(folder / "shuffle", *scratch, stdin=out.with_suffix(".cells"), stdout=shuffled)
     files = {"input-file": shuffled, "vocab-file": out.with_suffix(".words"), "save-file": out}
-    model = {"vector-size": DIM, "iter": epochs, "threads": THREADS, "write-header": 1}
+    model = {"vector-size": setup.dim, "iter": setup.epochs, "threads": THREADS, "write-header": 1}
     started = time.perf_counter()
     run(folder / "glove", *flags({**files, **model}))
     print(time.perf_counter() - started)
@@ -97,8 +118,8 @@ def split_lines(lines: list[str]) -> list[list[str]]:
     return [line.split() for line in lines]
 
 
-def hyperhyper(text: Path, out: Path, epochs: int, dim: int = 0) -> None:
-    """Segmented text to a scored SPPMI matrix or, given `dim`, on to its SVD."""
+def hyperhyper(text: Path, out: Path, setup: Setup, svd: bool = False) -> None:
+    """Segmented text to a scored SPPMI matrix or on to its SVD."""
     from collections import Counter
 
     import hyperhyper
@@ -113,14 +134,14 @@ def hyperhyper(text: Path, out: Path, epochs: int, dim: int = 0) -> None:
         text, preproc_func=split_lines, no_below=10**9, keep_n=None, keep_tokens=kept
     )
     bunch = hyperhyper.Bunch(out.with_suffix(".bunch"), corpus, force_overwrite=True)
-    pairs = {"window": WINDOW, "dynamic_window": None, "subsample": None, "delete_oov": False}
+    pairs = {"window": setup.window, "dynamic_window": None, "subsample": None, "delete_oov": False}
     settings = {"neg": 2, "cds": 1, "pair_args": pairs, "evaluate": False}
     sppmi = bunch.pmi(**settings)
-    if dim:
+    if svd:
         started = time.perf_counter()
-        dense = bunch.svd(dim=dim, **settings)
+        dense = bunch.svd(dim=setup.dim, **settings)
         print(time.perf_counter() - started)
-        vectors = KeyedVectors(dim)
+        vectors = KeyedVectors(setup.dim)
         vectors.add_vectors(corpus.vocab.tokens, dense.m[: corpus.vocab.size])
         vectors.save_word2vec_format(str(out), binary=True)
         return
@@ -132,23 +153,52 @@ def hyperhyper(text: Path, out: Path, epochs: int, dim: int = 0) -> None:
     out.write_text(f"{100 * spearmanr(cosines, [gold for *_, gold in known])[0]:.2f}\n")
 
 
-PEERS: dict[str, Callable[[Path, Path, int], None]] = {
+@cache
+def _simplifier() -> Callable[[str], str]:
+    import opencc
+
+    return opencc.OpenCC("t2s").convert
+
+
+def _tokens(text: str, *_: object) -> list[str]:
+    import jieba
+
+    return [word for word in jieba.cut(_simplifier()(text)) if word.isalnum()]
+
+
+def _write_documents(documents: Iterable[list[str]], out: Path) -> None:
+    with out.open("w", encoding="utf-8") as file:
+        file.writelines(" ".join(words) + "\n" for words in documents)
+
+
+def segment(raw: Path, out: Path, setup: Setup) -> None:
+    with raw.open(encoding="utf-8") as lines, Pool(THREADS) as pool:
+        _write_documents(pool.imap(_tokens, lines, 500), out)
+
+
+def wikicorpus(dump: Path, out: Path, setup: Setup) -> None:
+    """It segments in its own pool of processes, so it has both cores for every step."""
+    from gensim.corpora import WikiCorpus
+
+    options = {"dictionary": {}, "tokenizer_func": _tokens, "article_min_tokens": 1}
+    _write_documents(WikiCorpus(str(dump), processes=THREADS, **options).get_texts(), out)
+
+
+PEERS: dict[str, Callable[[Path, Path, Setup], None]] = {
+    "jieba": segment,
+    "wikicorpus": wikicorpus,
     "gensim-skipgram": partial(gensim, sg=1),
     "gensim-cbow": partial(gensim, sg=0),
     "gensim-skipgram-0.05": partial(gensim, sg=1, alpha=0.05),
     "gensim-cbow-0.05": partial(gensim, sg=0, alpha=0.05),
-    "gensim-skipgram-0.05-300": partial(gensim, sg=1, alpha=0.05, vector_size=300),
-    "gensim-cbow-0.05-300": partial(gensim, sg=0, alpha=0.05, vector_size=300),
     "cw2vec": cw2vec,
     "cwe": cwe,
     "cooccur": cooccur,
     "glove": glove,
     "hyperhyper": hyperhyper,
-    "hyperhyper-svd": partial(hyperhyper, dim=DIM),
-    "hyperhyper-svd-300": partial(hyperhyper, dim=300),
+    "hyperhyper-svd": partial(hyperhyper, svd=True),
 }
 
 if __name__ == "__main__":
     name, text_path, work = sys.argv[1:4]
-    epoch_count = int(sys.argv[4]) if sys.argv[4:] else 5
-    PEERS[name](Path(text_path), Path(work) / f"{name}.vec", epoch_count)
+    PEERS[name](Path(text_path), Path(work) / f"{name}.vec", Setup(*map(int, sys.argv[4:])))

@@ -3,6 +3,7 @@
     python -m benchmarks.training speed SEGMENTED.txt WORK [MODEL ...]
     python -m benchmarks.training averaging SEGMENTED.txt WORK [MODEL:REPLICAS[:RULE] ...]
     python -m benchmarks.training blend SEGMENTED.txt WORK [TESTSET ...]
+    python -m benchmarks.training limit SEGMENTED.txt WORK [MODEL ...]
     python -m benchmarks.training scale CORPUS WORK [MODEL ...]
 
 A peer's vectors are kept in WORK, and are made only if they are not there.
@@ -10,17 +11,25 @@ A peer's vectors are kept in WORK, and are made only if they are not there.
 
 import statistics
 import sys
+import timeit
 from collections.abc import Iterable
 from pathlib import Path
 
+import numba
 import numpy as np
 
 import bigcooc
 from benchmarks import measure
+from bigcooc.embeddings.batches import SHARED
+from bigcooc.embeddings.models import speller_for
 from bigcooc.evaluation import scores
 from bigcooc.evaluation.statistics import spearman
 from bigcooc.evaluation.testsets import SimilaritySet, load_testset
 from bigcooc.evaluation.vectors import open_vectors
+from bigcooc.registry import MODELS
+from bigcooc.rows import TILE_ROWS, multiply_tile, new_table
+from bigcooc.settings import TrainSettings
+from bigcooc.simd import LANES
 
 USUAL_SETS = ["wordsim-240", "wordsim-297", "analogy"]
 # The peer, the target, and the epochs to time if not those that are scored.
@@ -118,6 +127,32 @@ def blend(text: Path, work: Path, testsets: list[str]) -> None:
         )
 
 
+@numba.njit
+def _multiply_in_the_cache(
+    out: np.ndarray, left: np.ndarray, right: np.ndarray, times: int
+) -> None:
+    for _ in range(times):
+        multiply_tile(out, 0, 0, left, (128, 1), right, (128, LANES))
+
+
+def limit(text: Path, work: Path, models: list[str]) -> None:
+    """Learning against the time that its multiplications alone would take at the cores' peak."""
+    tables = new_table(TILE_ROWS, LANES), new_table(TILE_ROWS, 128), new_table(128, LANES)
+    seconds = min(timeit.repeat(lambda: _multiply_in_the_cache(*tables, 10**6), number=1, repeat=5))
+    peak = TILE_ROWS * 128 * LANES * 10**6 / seconds
+    print(f"one core's peak: {peak / 1e9:.0f} billion multiply-adds a second")
+    corpus = bigcooc.ingest(text, work / "corpus")
+    for model in models or ["skipgram", "cw2vec"]:
+        vectors = bigcooc.train(corpus, work / "limit", model=model, overwrite=True)
+        settings = TrainSettings(**vectors.settings)
+        centres = MODELS[model].learner(corpus, settings, speller_for(settings)).all_centres
+        # A score and two steps, for each noise word and for each word of an average window.
+        products = 3 * (SHARED + settings.window + 1) * settings.dim * centres
+        least = products / peak / vectors.facts["schedule"]["threads"]
+        taken = vectors.facts["seconds"]["learning"]
+        print(f"{model}: learning {taken:.1f} s, multiplying {least:.1f} s, {taken / least:.1f}x")
+
+
 def scale(corpus: Path, work: Path, models: list[str]) -> None:
     """One epoch on two workers. GloVe's are small, so that its matrix outgrows them."""
     for model in models or ["skipgram", "cw2vec", "glove"]:
@@ -136,5 +171,5 @@ def scale(corpus: Path, work: Path, models: list[str]) -> None:
 
 if __name__ == "__main__":
     job, source, folder, *rest = sys.argv[1:]
-    jobs = {"speed": speed, "averaging": averaging, "blend": blend, "scale": scale}
+    jobs = {"speed": speed, "averaging": averaging, "blend": blend, "limit": limit, "scale": scale}
     jobs[job](Path(source), Path(folder), rest)
