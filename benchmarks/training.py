@@ -145,7 +145,7 @@ def limit(text: Path, work: Path, models: list[str]) -> None:
     for model in models or ["skipgram", "cw2vec"]:
         vectors = bigcooc.train(corpus, work / "limit", model=model, overwrite=True)
         settings = TrainSettings(**vectors.settings)
-        centres = MODELS[model].learner(corpus, settings, speller_for(settings)).all_centres
+        centres = MODELS[model].learner(corpus, settings, speller_for(settings)).pacer.all_centres
         # A score and two steps, for each noise word and for each word of an average window.
         products = 3 * (SHARED + settings.window + 1) * settings.dim * centres
         least = products / peak / vectors.facts["schedule"]["threads"]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from annotated_types import Ge, Gt, Le, Lt
 
+from bigcooc.console import warn
 from bigcooc.errors import BigcoocError
 from bigcooc.registry import BLEND, MODELS, READERS, TEXT, WEIGHTINGS
 
@@ -99,6 +100,17 @@ class TrainSettings:
 Settings = TypeVar("Settings")
 
 
+def option(setting: str) -> str:
+    return setting.replace("_", "-")
+
+
+def warn_of_unused(user: str, given: Any, used: Any) -> None:
+    """The first setting names the model or weighting, and may be respelt."""
+    for field in dataclasses.fields(given)[1:]:
+        if getattr(given, field.name) not in (getattr(used, field.name), field.default):
+            warn(f"{user} does not use --{option(field.name)}")
+
+
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     choices = sorted(choices)
     close = difflib.get_close_matches(wrong, choices, n=1)
@@ -128,6 +140,6 @@ def checked(kind: type[Settings], /, **values: Any) -> Settings:
         return _validator(kind).validate_python(values)  # type: ignore[arg-type]
     except ValidationError as error:
         problem = error.errors()[0]
-        name = str(problem["loc"][0]).replace("_", "-")
+        name = option(str(problem["loc"][0]))
         reason = problem["msg"].removeprefix("Input ")
         raise BigcoocError(f"{name} is {problem['input']!r}, but {reason}") from None

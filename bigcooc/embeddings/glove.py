@@ -76,7 +76,7 @@ class Glove(Learner):
         return table[self.words :, : self.settings.dim]
 
 
-GLOVE = Design(Glove, rate=0.15, vectors="combined", epochs=15, from_counts=True)
+GLOVE = Design(Glove, lambda _: 0.15, vectors="combined", epochs=15, from_counts=True)
 
 
 @kernel

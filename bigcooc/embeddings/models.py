@@ -23,7 +23,7 @@ def canonical(settings: TrainSettings) -> TrainSettings:
         settings = replace(settings, negatives=default.negatives, subsample=0.0)
     return replace(
         settings,
-        rate=settings.rate or design.rate,
+        rate=settings.rate or design.rate(settings),
         epochs=settings.epochs or design.epochs,
         vectors=settings.vectors or design.vectors,
     )

@@ -1,12 +1,12 @@
 """The models that learn by predicting words: skip-gram, CBOW, CWE and cw2vec."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from bigcooc.corpus.strokes import Speller
+from bigcooc.corpus.strokes import PieceKind, Speller
 from bigcooc.counts.kernels import sort_by_word
 from bigcooc.draws import below
 from bigcooc.embeddings import sgns
@@ -15,16 +15,19 @@ from bigcooc.embeddings.buckets import RANGE, STARTS_DOCUMENT
 from bigcooc.embeddings.composition import Mixture, compose
 from bigcooc.embeddings.curvature import Bowl
 from bigcooc.embeddings.learner import Design, Learner
-from bigcooc.embeddings.pacing import Traffic
+from bigcooc.embeddings.pacing import Pacer
 from bigcooc.evaluation import unseen
 from bigcooc.jit import kernel
 from bigcooc.rows import padded_width
-from bigcooc.settings import TrainSettings
+from bigcooc.settings import Side, TrainSettings
 from bigcooc.store.corpus import Corpus
 from bigcooc.store.parts import Part
 
 NOISE_POWER = 0.75
 PARTNER_SAMPLES = 4096
+# The default rate times an example's targets, and times its noise words. Training diverged from
+# about two or three times these. Summed pieces start at even odds, and get half the second.
+LONGEST_STRIDE, LONGEST_NOISE_STRIDE = 0.45, 6.0
 # Of the loss at one visit to a context row and to an input row, for skip-gram and for CBOW.
 # These were found by trial.
 CURVATURE = {False: (8.0, 8.0), True: (1.0, 8.0)}
@@ -52,15 +55,20 @@ class Predictive(Learner):
         keep = np.minimum(1, np.sqrt(rarity) + rarity)
         self.keep_below = np.append(keep * 2**32, 0).astype(np.int64)
         self.kept = counts @ keep / corpus.tokens  # the share of tokens that become centres
-        self.all_centres = counts @ keep * (settings.epochs or 1)
-        centres, noise = (each / each.sum() for each in (counts * keep, counts**NOISE_POWER))
-        self.centre_pool, self.noise_pool = _pool(centres), _pool(noise)
-        self.traffic = Traffic.of(self.composition, centres, noise, settings.negatives)
+        noise = counts**NOISE_POWER / (counts**NOISE_POWER).sum()
+        self.centre_pool, self.noise_pool = _pool(counts * keep), _pool(noise)
+        runs = speller.kind == "strokes" and not cbow  # a run saves composing its centre word
+        self.pacer = Pacer(self.composition, counts * keep, noise, settings, cbow, runs)
 
     def initial_rows(self, first: int, stop: int, random: np.random.Generator) -> np.ndarray:
         rows, dim = np.zeros((stop - first, self.width), np.float32), self.settings.dim
         if first >= self.words:
             rows[:, :dim] = (2 * random.random((len(rows), dim), np.float32) - 1) / dim
+        if not self.mixture.summed:
+            # Every score starts at its true odds, 1 to `negatives`. From even odds, many negatives
+            # would push a row too hard at its first visit.
+            offset = math.sqrt(math.log(self.settings.negatives))
+            rows[:, 0] += offset if first >= self.words else -offset
         return rows
 
     def learn(
@@ -71,8 +79,7 @@ class Predictive(Learner):
         threads: int,
         random: np.random.Generator,
     ) -> np.ndarray:
-        window, gap, runs = self.settings.window, self.words, self.speller.kind == "strokes"
-        pace = self.traffic.pace(threads, rates[0], self.all_centres, window + 1, self.cbow, runs)
+        window, gap, pace = self.settings.window, self.words, self.pacer.pace(threads, rates[0])
         order = random.permutation(-(-len(bucket) // RANGE))
         text = _thin_out(bucket, order, self.keep_below, window, random.integers(2**63))
         if pace.run_length > 1:
@@ -95,7 +102,7 @@ class Predictive(Learner):
     def correct(
         self, change: np.ndarray, first: int, bowl: Bowl, effort: float, replicas: int
     ) -> None:
-        visits = self.kept * self.traffic.visits[first : first + len(change)]
+        visits = self.kept * self.pacer.visits[first : first + len(change)]
         exposure = CURVATURE[self.cbow][first >= self.words] * effort * visits
         dim = self.settings.dim
         change[:, :dim] = bowl.scale(change[:, :dim], exposure, replicas)
@@ -111,17 +118,24 @@ class Predictive(Learner):
         return True
 
 
-def predicting(mixture: Mixture, cbow: bool = False) -> Callable[..., Learner]:
-    return partial(Predictive, mixture=mixture, cbow=cbow)
+def predicting(
+    mixture: Mixture, pieces: PieceKind = "none", cbow: bool = False, vectors: Side = "word"
+) -> Design:
+    def rate(settings: TrainSettings) -> float:
+        """An example's targets and noise words make one step together, which must stay short."""
+        targets = 1 if cbow else settings.window + 1
+        for_noise = LONGEST_NOISE_STRIDE / settings.negatives / (2 if mixture.summed else 1)
+        safe = min(LONGEST_STRIDE, for_noise) / targets
+        return float(f"{min(0.1 if cbow else 0.05, safe):.2g}")
+
+    return Design(partial(Predictive, mixture=mixture, cbow=cbow), rate, vectors, pieces=pieces)
 
 
-SKIPGRAM = Design(predicting(Mixture(1)), rate=0.05)
-CBOW = Design(predicting(Mixture(1), cbow=True), rate=0.1)
-CWE = Design(predicting(Mixture(1, damping=0.5), cbow=True), rate=0.1, pieces="characters")
-CW2VEC = Design(predicting(Mixture(0.25, damping=0.5)), rate=0.05, pieces="strokes")
-CW2VEC_PAPER = Design(
-    predicting(Mixture(0, summed=True, damping=0.5)), rate=0.05, vectors="context", pieces="strokes"
-)
+SKIPGRAM = predicting(Mixture(1))
+CBOW = predicting(Mixture(1), cbow=True)
+CWE = predicting(Mixture(1, damping=0.5), "characters", cbow=True)
+CW2VEC = predicting(Mixture(0.25, damping=0.5), "strokes")
+CW2VEC_PAPER = predicting(Mixture(0, summed=True, damping=0.5), "strokes", vectors="context")
 
 
 def _in_runs(

@@ -18,7 +18,7 @@ from bigcooc.embeddings.rounds import Training
 from bigcooc.embeddings.schedule import Schedule, fit_replicas, plan_schedule
 from bigcooc.errors import BigcoocError
 from bigcooc.registry import MODELS
-from bigcooc.settings import CountSettings, TrainSettings
+from bigcooc.settings import CountSettings, TrainSettings, warn_of_unused
 from bigcooc.store import dense
 from bigcooc.store.artefact import Artefact
 from bigcooc.store.build import Outcome, Output, Recipe, build
@@ -54,7 +54,9 @@ def train_vectors(
         raise BigcoocError(f"{source.url} holds counts, and {settings.model} needs a corpus")
     else:
         words, counted = source.shape[0], source.settings
-        settings = replace(settings, window=counted["window"], min_count=counted["min_count"])
+        taken = replace(settings, window=counted["window"], min_count=counted["min_count"])
+        warn_of_unused(f"{settings.model}, given counts,", settings, taken)
+        settings = taken
     settings = models.canonical(settings)
 
     def stage(workspace: Workspace) -> Outcome:
@@ -97,8 +99,8 @@ def _train(
     table_bytes = 4 * shape[0] * shape[1]
     at_once, needed = fit_replicas(schedule, examples, table_bytes, learner_bytes, cluster)
     say(
-        f"{settings.model}: {words:,} words, {schedule.replicas} × {schedule.threads} replicas × "
-        f"threads, about {size_text(needed)} on each worker"
+        f"{settings.model}: {words:,} words, replicas {schedule.replicas}, "
+        f"threads {schedule.threads}, about {size_text(needed)} on each worker"
     )
     calls = [
         (workspace, f"examples-{index}", deal, source, index, words, schedule.buckets)

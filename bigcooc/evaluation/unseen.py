@@ -40,13 +40,17 @@ class Composer:
 
     def vector(self, word: str) -> np.ndarray | None:
         """None if no piece of the word occurs in a trained one."""
-        codes = self._speller.keys([simplify(normalize(word))]) >> WORD_BITS
-        places = np.searchsorted(self._pieces.codes, codes).clip(max=len(self._pieces.codes) - 1)
-        rows = self._pieces.rows[places[self._pieces.codes[places] == codes]]
+        # Text that came segmented kept its script, so either spelling may be the trained one.
+        rows = max(map(self._rows_of, (normalize(word), simplify(normalize(word)))), key=len)
         if not len(rows):
             return None
         vectors = [self._row(row) for row in rows.tolist()]
         return np.sum(vectors, axis=0) if self._summed else np.mean(vectors, axis=0)
+
+    def _rows_of(self, spelling: str) -> np.ndarray:
+        codes = self._speller.keys([spelling]) >> WORD_BITS
+        places = np.searchsorted(self._pieces.codes, codes).clip(max=len(self._pieces.codes) - 1)
+        return self._pieces.rows[places[self._pieces.codes[places] == codes]]
 
     def _row(self, row: int) -> np.ndarray:
         index, offset = divmod(row, dense.CHUNK_ROWS)

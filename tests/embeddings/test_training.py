@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import bigcooc
 from bigcooc import BigcoocError
 from bigcooc.cluster import Cluster
 from bigcooc.corpus.ingest import ingest_corpus
+from bigcooc.corpus.sample import sample_corpus
 from bigcooc.embeddings import blend, models
 from bigcooc.embeddings.buckets import RANGE, STARTS_DOCUMENT, deal_text
 from bigcooc.embeddings.curvature import Bowl
@@ -15,6 +18,14 @@ from bigcooc.store.build import Output
 from tests.synthetic import topic_documents, topic_purity
 
 MODELS = ["skipgram", "cbow", "cwe", "cw2vec", "cw2vec-paper", "glove"]
+
+
+@pytest.fixture(scope="module")
+def news(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("news")
+    lines = Path(sample_corpus()).read_bytes().splitlines(keepends=True)
+    (folder / "news.txt").write_bytes(b"".join(lines[:2500]))
+    return bigcooc.ingest(folder / "news.txt", folder / "corpus")
 
 
 @pytest.fixture(scope="module")
@@ -134,6 +145,13 @@ def test_an_unseen_word_is_composed_or_reported(train, model):
         vectors["RNA"]
 
 
+def test_an_unseen_word_is_composed_in_the_script_that_was_trained(train, tmp_path):
+    documents = np.random.default_rng(0).choice(["電腦", "學習", "學校"], (100, 9)).tolist()
+    vectors = train(bigcooc.ingest(documents, tmp_path / "corpus"), model="cwe")
+    expected = (vectors.composed("電") + vectors.composed("學")) / 2
+    np.testing.assert_allclose(vectors["電學"], expected, atol=1e-6)
+
+
 def test_word_context_and_combined_vectors(train):
     word, context, both = (train(vectors=side) for side in ("word", "context", "combined"))
     np.testing.assert_array_equal(word.to_numpy() + context.to_numpy(), both.to_numpy())
@@ -185,7 +203,7 @@ def test_more_threads_do_not_put_ever_more_examples_in_flight(topics, model):
     learner = REGISTERED[model].learner(topics, settings, models.speller_for(settings))
 
     def in_flight(threads):
-        pace = learner.traffic.pace(threads, 0.05, 1e8, 6, learner.cbow, runs=not learner.cbow)
+        pace = learner.pacer.pace(threads, 0.05)
         assert (pace.busiest.shares >= 0.999 / threads).all()
         assert (pace.busiest.shares <= 1.001).all()
         return threads * pace.lanes * pace.run_length
@@ -220,6 +238,17 @@ def test_the_default_rate_is_safe_on_the_smallest_vocabularies(train, tmp_path, 
     documents = np.random.default_rng(0).choice(list(words), (400, 30)).tolist()
     vectors = train(bigcooc.ingest(documents, tmp_path / "corpus"), model=model, epochs=1)
     assert 0 < np.abs(vectors.to_numpy()).max() < 10
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cw2vec", "cw2vec-paper", "cbow"])
+@pytest.mark.parametrize(("window", "negatives"), [(30, 5), (10, 15), (5, 100)])
+def test_the_default_rate_is_safe_for_wide_windows_and_many_negatives(
+    train, news, model, window, negatives
+):
+    settings = {"window": window, "negatives": negatives, "subsample": 1e-3, "dim": 100}
+    vectors = train(news, model=model, **settings)
+    knowing_only_the_odds = np.log(1 + negatives) + negatives * np.log(1 + 1 / negatives)
+    assert vectors.facts["losses"][-1][1] < 1.1 * knowing_only_the_odds
 
 
 @pytest.mark.parametrize(
