@@ -71,8 +71,6 @@ def _plain(result: Any) -> Any:
 
 
 def _text(result: Any) -> str:
-    if hasattr(result, "text"):
-        return result.text()
     if isinstance(result, dict):
         return "\n".join(f"{name:<14}{_value(value)}" for name, value in result.items())
     if isinstance(result, list) and result and hasattr(result[0], "testset"):

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.client import AllExit
 
 from bigcooc.errors import BigcoocError
 
@@ -21,6 +22,8 @@ _QUIET = {
     "distributed.worker.http.routes": [],
     "distributed.admin.large-graph-warning-threshold": "1GB",
 }
+# Dask has glibc hand freed memory back at once, and faulting it in again takes a fifth of the time
+# of reading text or of training. Workers with a limit to keep to are left as they are.
 _ROOMY_HEAP = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TOP_PAD_": str(64 << 20),
@@ -28,6 +31,10 @@ _ROOMY_HEAP = {
 }
 # A terminal sends Ctrl-C to our workers too. It is for the client, which then closes them.
 _IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+# Dask logs a traceback for each wait that an interruption cuts short.
+logging.getLogger("asyncio").addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], AllExit))
+)
 
 
 def remote(address: str) -> Client:
@@ -47,21 +54,22 @@ def local(workers: int | None, memory_limit: int | None, in_process: bool) -> It
         stack.enter_context(dask.config.set(_QUIET))
         if not in_process:
             stack.enter_context(_main_module_hidden())
-        if not (in_process or memory_limit):
-            stack.enter_context(_roomy_heaps())
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=max(1, CPU_COUNT // workers),
-            processes=not in_process,
-            memory_limit=memory_limit or "auto",
-            host="127.0.0.1",
-            protocol="tls://" if encrypted else "tcp://",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address=None,
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-            preload=[] if in_process else [_IGNORE_INTERRUPTS],
-        )
+        stack.enter_context(_environment_restored({}))  # for workers that restart
+        roomy = {} if in_process or memory_limit else _ROOMY_HEAP
+        with _environment_restored(roomy):
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=max(1, CPU_COUNT // workers),
+                processes=not in_process,
+                memory_limit=memory_limit or "auto",
+                host="127.0.0.1",
+                protocol="tls://" if encrypted else "tcp://",
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address=None,
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+                preload=[] if in_process else [_IGNORE_INTERRUPTS],
+            )
         client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         try:
             yield client
@@ -73,17 +81,18 @@ def local(workers: int | None, memory_limit: int | None, in_process: bool) -> It
 
 
 @contextmanager
-def _roomy_heaps() -> Iterator[None]:
-    """Let new processes keep some freed memory. Dask has glibc hand it back at once, and faulting
-    it in again takes a fifth of the time of reading text or of training.
+def _environment_restored(defaults: dict[str, str]) -> Iterator[None]:
+    """Dask sets its workers' variables in this process too, where they would hold the user's own
+    libraries to one thread.
     """
-    added = {name: value for name, value in _ROOMY_HEAP.items() if name not in os.environ}
-    os.environ.update(added)
+    before = dict(os.environ)
+    os.environ.update(defaults | before)
     try:
         yield
     finally:
-        for name in added:
-            os.environ.pop(name, None)
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import Any, Self, TypeVar
+from weakref import WeakSet
 
 import dask
 from dask.delayed import Delayed
@@ -50,6 +51,7 @@ class Cluster:
         self._cleanup = ExitStack()
         self._shared_urls: set[str] = set()
         self._out_of_memory = False
+        self._submitted: WeakSet[Future] = WeakSet()
 
     def __enter__(self) -> Self:
         return self
@@ -59,6 +61,9 @@ class Cluster:
             if isinstance(error, Exception) and "client" in vars(self):
                 self._explain(error)
         finally:
+            # A notebook keeps the traceback, and with it these results, on the user's workers.
+            if error and self._active and self._active.status == "running":
+                self._active.cancel(list(self._submitted))
             self._cleanup.__exit__(kind, error, traceback)
 
     def _explain(self, error: Exception) -> None:
@@ -138,7 +143,9 @@ class Cluster:
 
     def submit(self, function: Callable[..., Any], *args: Any, **placement: Any) -> Future:
         """Start one task. Futures among `args` arrive as their results."""
-        return self.client.submit(function, *args, pure=False, **placement)
+        future = self.client.submit(function, *args, pure=False, **placement)
+        self._submitted.add(future)
+        return future
 
     def call(self, function: Callable[..., Result], *args: Any) -> Result:
         return self.submit(function, *args).result()

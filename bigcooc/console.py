@@ -42,7 +42,7 @@ def progress(label: str, total: float) -> Iterator[Callable[..., None]]:
         rich.TaskProgressColumn(),
         rich.TimeRemainingColumn(elapsed_when_finished=True),
         rich.TextColumn("{task.fields[note]}", markup=False),
-        console=Console(stderr=True),
+        console=Console(stderr=True, force_jupyter=False),  # which would need ipywidgets
         redirect_stdout=False,
         refresh_per_second=4,
         speed_estimate_period=3600,

@@ -39,7 +39,7 @@ def phase(function: Callable[..., Any]) -> Any:
 
 @cache
 def _announce() -> None:
-    say("Compiling kernels for this machine; later runs reuse them.")
+    say("Compiling this step's kernels for this machine, which happens only once.")
 
 
 class _CompileNotice(event.Listener):

@@ -1,6 +1,7 @@
 """Arithmetic on tables of float32 rows, which are padded with zeros to whole packs."""
 
 import threading
+from contextlib import ContextDecorator
 from functools import cache
 
 import numpy as np
@@ -18,7 +19,7 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasHold:
+class _BlasHold(ContextDecorator):
     """Dask's threads already fill the cores, and BLAS's own would also change the rounding.
     The limit is the whole process's, so it is lifted only when the last task lets go.
     """

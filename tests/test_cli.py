@@ -48,6 +48,21 @@ def test_an_option_that_does_nothing_is_pointed_out(run, capsys):
     assert "ppmi does not use --neg" in capsys.readouterr().err
 
 
+def test_distance_weighted_counts_are_in_the_same_units_everywhere(run):
+    corpus = bigcooc.ingest([["甲", "乙", "丙"]], "corpus")
+    counts = bigcooc.count(corpus, "counts", min_count=1, distance_weights=True)
+    at = counts.words.index
+    assert counts.to_scipy()[at("甲"), at("丙")] == counts.pair("甲", "丙") == 0.5
+
+
+def test_gensims_habits_get_a_clear_error(run):
+    counts = bigcooc.count(bigcooc.ingest(inputs="text.txt", out="corpus"), "counts", min_count=1)
+    with pytest.raises(bigcooc.BigcoocError, match="one word at a time"):
+        counts[["甲", "乙"]]
+    with pytest.raises(bigcooc.BigcoocError, match="expected a path"):
+        bigcooc.train([["甲", "乙"]], "vectors")
+
+
 def test_help_imports_nothing_heavy():
     script = (
         "import sys; from bigcooc.cli import main; main(['train', '--help']); "

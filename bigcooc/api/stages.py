@@ -17,7 +17,6 @@ from bigcooc.api.options import (
 )
 from bigcooc.api.queries import load
 from bigcooc.api.results import Corpus, DenseVectors, SparseVectors
-from bigcooc.console import warn
 from bigcooc.settings import (
     CountSettings,
     Format,
@@ -32,6 +31,7 @@ from bigcooc.settings import (
     WeightSettings,
     WindowType,
     checked,
+    warn_of_unused,
 )
 
 
@@ -40,15 +40,8 @@ def _settings(kind: type[Settings], arguments: dict[str, Any]) -> Settings:
     return checked(kind, **{f.name: arguments[f.name] for f in fields(kind)})  # type: ignore[arg-type]
 
 
-def _warn_of_unused(user: str, given: Any, used: Any) -> None:
-    for field in fields(given)[1:]:
-        if getattr(given, field.name) not in (getattr(used, field.name), field.default):
-            warn(f"{user} does not use --{field.name.replace('_', '-')}")
-
-
 def ingest(
     inputs: Locations,
-    /,
     out: Out,
     *,
     format: Format = IngestSettings.format,
@@ -154,7 +147,7 @@ def weight(
     from bigcooc.store.build import Output
     from bigcooc.store.sparse import Counts
 
-    _warn_of_unused(weighting, settings, canonical(settings))
+    warn_of_unused(weighting, settings, canonical(settings))
     with Cluster(scheduler, workers, memory_limit) as cluster:
         return load(weight_counts(Counts(counts), Output(out, overwrite), settings, cluster))
 
@@ -243,7 +236,7 @@ def train(
     from bigcooc.embeddings.stage import make_vectors
     from bigcooc.store.build import Output
 
-    _warn_of_unused(model, settings, canonical(settings))
+    warn_of_unused(model, settings, canonical(settings))
     with Cluster(scheduler, workers, memory_limit) as cluster:
         return load(make_vectors(corpus, Output(out, overwrite), settings, cluster))
 

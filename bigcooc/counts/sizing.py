@@ -46,7 +46,8 @@ def expected_cells(spectrum: Spectrum, settings: CountSettings, shards: int = 1)
     draws = neighbours * counts / parts
     knots = np.geomspace(1, max(2, draws.max()), 48)
     distinct = -np.expm1(-np.outer(knots, counts / (counts @ repeats))) @ (repeats * is_kept)
-    return is_kept * parts * np.exp(np.interp(np.log(draws), np.log(knots), np.log(distinct)))
+    logs = np.interp(np.log(draws), np.log(knots), np.log(distinct.clip(1e-300)))
+    return is_kept * parts * np.exp(logs)
 
 
 def block_count(cells: float, task_memory: int, least: int = 1, most: int = MOST_BLOCKS) -> int:

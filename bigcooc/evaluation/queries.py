@@ -90,6 +90,9 @@ class Vectors(ABC, Generic[Row]):
     def words(self) -> list[str]:
         return self.word_column.to_pylist()
 
+    def __repr__(self) -> str:
+        return f"<bigcooc vectors of {len(self):,} words>"
+
     def __len__(self) -> int:
         return len(self.word_column)
 
@@ -120,6 +123,8 @@ class Vectors(ABC, Generic[Row]):
 
     def _look_up(self, *words: str) -> tuple[np.ndarray, list[Row]]:
         """The words' ids, -1 for those that had to be composed, and their rows."""
+        if wrong := [type(word).__name__ for word in words if not isinstance(word, str)]:
+            raise BigcoocError(f"a query takes one word at a time, as a string, not {wrong[0]}")
         ids = find_words(self.word_column, words)
         stored = iter(self.rows(ids[ids >= 0]))
         found = zip(words, ids, strict=True)

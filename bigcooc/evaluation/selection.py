@@ -15,6 +15,7 @@ from bigcooc.evaluation.statistics import ranks
 
 FOLDS = 5
 REPEATS = 20
+MOST_INTERACTIONS, LEAST_SHARE = 3, 0.01
 
 
 def cross_validated(
@@ -73,7 +74,7 @@ def _training_scores(y: np.ndarray, x: np.ndarray, splits: np.ndarray) -> np.nda
 
 
 def largest_interactions(
-    scores: np.ndarray, factors: dict[str, np.ndarray], most: int = 3, least_share: float = 0.01
+    scores: np.ndarray, factors: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """The pairs of factors that explain the most together, beyond what they do apart."""
     found = []
@@ -82,7 +83,7 @@ def largest_interactions(
         share = variance_shares(scores, {"a": a, "b": b, "both": both})["both"]
         found.append((share, f"{first} × {second}", both))
     found.sort(key=lambda each: -each[0])
-    return {name: both for share, name, both in found[:most] if share >= least_share}
+    return {name: both for share, name, both in found[:MOST_INTERACTIONS] if share >= LEAST_SHARE}
 
 
 def variance_shares(scores: np.ndarray, factors: dict[str, np.ndarray]) -> dict[str, float]:

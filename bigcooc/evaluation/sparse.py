@@ -12,7 +12,6 @@ from bigcooc.errors import BigcoocError
 from bigcooc.evaluation.lookup import Column, find_words
 from bigcooc.evaluation.queries import Ranking, UnknownWordError, Vectors, block_rows, highest
 from bigcooc.store import arrays
-from bigcooc.store.formats.rows import in_real_units
 from bigcooc.store.formats.streams import in_order
 from bigcooc.store.sparse import MATRIX, Csr, SparseMatrix
 
@@ -152,7 +151,7 @@ class SparseVectors(SparseMatrix, _Sparse):
         return arrays.read_group(self.files_under(f"{MATRIX}/{index:06}/indptr"), "")[0]
 
     def _shown(self, values: np.ndarray) -> np.ndarray:
-        return in_real_units(self, values)
+        return self.in_real_units(values)
 
     def warn_if_partial(self) -> None:
         if kept := self.facts.get("selected_rows"):

@@ -2,22 +2,12 @@
 
 from bigcooc.errors import BigcoocError
 from bigcooc.evaluation.dense import DenseInMemory, DenseVectors
-from bigcooc.evaluation.queries import UnknownWordError, Vectors
+from bigcooc.evaluation.queries import Vectors
 from bigcooc.evaluation.sparse import SparseInMemory, SparseVectors
 from bigcooc.store import files
 from bigcooc.store.artefact import Artefact
 from bigcooc.store.files import Location
 from bigcooc.store.sparse import Csr
-
-__all__ = [
-    "DenseInMemory",
-    "DenseVectors",
-    "SparseInMemory",
-    "SparseVectors",
-    "UnknownWordError",
-    "Vectors",
-    "open_vectors",
-]
 
 
 def open_vectors(path_or_vectors: Location | Vectors) -> Vectors:

@@ -6,7 +6,7 @@ from typing import Any
 
 from bigcooc.embeddings.models import canonical
 from bigcooc.jobs.schema import Configuration
-from bigcooc.settings import TrainSettings
+from bigcooc.settings import TrainSettings, option
 
 
 def rebuild_commands(configuration: Configuration, corpus: str) -> list[list[str]]:
@@ -35,6 +35,6 @@ def _options(settings: Any, usual: Any) -> list[str]:
     for field in fields(settings):
         value = getattr(settings, field.name)
         if value != getattr(usual, field.name):
-            options.append(f"--{field.name.replace('_', '-')}")
+            options.append(f"--{option(field.name)}")
             options += [] if value is True else [str(value).removesuffix(".0")]
     return options

@@ -60,7 +60,7 @@ class Forecast:
             peak = max(peak, kept + need.scratch)
         return peak
 
-    def text(self) -> str:
+    def __repr__(self) -> str:
         rows: list[tuple[str, ...]] = [("Stage", "State", "Memory", "Disk", "Scratch")]
         rows += [
             (name, "done", "", "", "") if done else (name, "to do", *map(size_text, need))
@@ -71,7 +71,7 @@ class Forecast:
             return "\n".join([*lines, "Everything is built. A run only evaluates and reports."])
         lines.append(
             f"The rest needs about {size_text(self.disk)} of disk, and {size_text(self.memory)} "
-            f"on each worker, which has {size_text(self.worker_memory)}. These tend to err high."
+            f"on each worker, which has {size_text(self.worker_memory)}. These are estimates."
         )
         if self.memory > self.worker_memory:
             lines.append("That may not fit: raise min_count, or give the workers more memory.")

@@ -60,14 +60,18 @@ class Sweep:
         """The winner's vectors."""
         return open_vectors(self.study.built[self.summary.winner].url)
 
-    def text(self) -> str:
-        return f"{self.summary.text()}\n\nReport: {self.folder}/report.html"
+    @property
+    def report(self) -> str:
+        return f"{self.folder}/report.html"
+
+    def __repr__(self) -> str:
+        return f"{self.summary.text()}\n\nReport: {self.report}"
 
     def brief(self) -> dict[str, Any]:
         """For `--json`: where things are, and the winner's rows of the results."""
         winner = self.summary.winner
         return {
-            "report": f"{self.folder}/report.html",
+            "report": self.report,
             "results": f"{self.folder}/results.parquet",
             "vectors": self.study.built[winner].url,
             "winner": self.results.filter(pc.field("configuration") == winner).to_pylist(),

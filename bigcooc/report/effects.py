@@ -5,8 +5,9 @@ import numpy as np
 from bigcooc.evaluation.selection import largest_interactions, variance_shares
 from bigcooc.report.analysis import Analysis, Unavailable
 from bigcooc.report.grid import Grid
-from bigcooc.report.labels import option, plural, score_text, value_text
+from bigcooc.report.labels import plural, score_text, value_text
 from bigcooc.report.markup import Cell, Table
+from bigcooc.settings import option
 
 
 def count_effects_table(analysis: Analysis) -> Table:

@@ -8,8 +8,9 @@ import numpy as np
 from bigcooc.report.analysis import Analysis, Unavailable
 from bigcooc.report.drawing import Line, interval_chart, line_chart
 from bigcooc.report.grid import context_sizes
-from bigcooc.report.labels import option, value_text, weighting_text
+from bigcooc.report.labels import value_text, weighting_text
 from bigcooc.report.scorer import MEAN
+from bigcooc.settings import option
 
 MOST_LOSS_PANELS = 12
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bigcooc.registry import WEIGHTINGS
-from bigcooc.report.labels import Configuration, option, value_text
+from bigcooc.report.labels import Configuration, value_text
+from bigcooc.settings import option
 
 # Where the first paper holds each setting while it varies another. Its four weightings are PMI
 # and PPMI, each with neg 1 and 2.

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from bigcooc.settings import option
+
 Configuration = dict[str, Any]
 
 NAMES = {
@@ -30,10 +32,6 @@ def one_line(text: str) -> str:
 
 def display_name(name: str) -> str:
     return NAMES.get(name, name)
-
-
-def option(setting: str) -> str:
-    return setting.replace("_", "-")
 
 
 def value_text(setting: str, value: Any) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from bigcooc.report.analysis import NO_SCORES, Analysis
-from bigcooc.report.labels import option, value_text
+from bigcooc.report.labels import value_text
 from bigcooc.report.record_tables import corpus_facts, neighbors_by_word
 from bigcooc.report.scorer import MEAN
+from bigcooc.settings import option
 
 
 def _setting_column(name: str, values: list[Any]) -> dict[str, Any]:

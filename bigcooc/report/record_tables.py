@@ -6,10 +6,9 @@ from importlib.metadata import version
 from typing import Any
 
 from bigcooc.report.analysis import Analysis, Unavailable
-from bigcooc.report.labels import option
 from bigcooc.report.markup import Cell, Table
+from bigcooc.settings import option
 
-NEIGHBORS = 8
 LIBRARIES = ("bigcooc", "numpy", "numba", "dask", "zarr", "pyarrow")
 
 
@@ -19,8 +18,7 @@ def neighbors_by_word(analysis: Analysis) -> dict[str, dict[str, list[tuple[str,
     found = {m.name: built[m.rows[0]].neighbors for m in analysis.models if m.rows[0] in built}
     words = dict.fromkeys(word for neighbors in found.values() for word in neighbors)
     return {
-        word: {name: neighbors.get(word, [])[:NEIGHBORS] for name, neighbors in found.items()}
-        for word in words
+        word: {name: neighbors.get(word, []) for name, neighbors in found.items()} for word in words
     }
 
 

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from bigcooc.report import effects, figures, model_tables, paper_tables, record_tables
 from bigcooc.report.analysis import Analysis, Unavailable
 from bigcooc.report.markup import Table, latex, markdown
@@ -13,6 +11,7 @@ from bigcooc.report.page import render_page
 from bigcooc.report.results import csv_bytes, results_table
 from bigcooc.report.study import Study
 from bigcooc.report.summary import Summary, recommend, summarise
+from bigcooc.rows import ONE_BLAS_THREAD
 from bigcooc.store import files
 from bigcooc.store.artefact import table_bytes
 
@@ -46,7 +45,7 @@ Part = TypeVar("Part")
 
 
 # The products are small: on a busy machine, threads only wait for each other.
-@threadpool_limits.wrap(limits=1, user_api="blas")
+@ONE_BLAS_THREAD
 def write_report(study: Study, folder: str) -> Summary:
     # The results go first: they are the costly part, and need no statistics.
     results = results_table(study)

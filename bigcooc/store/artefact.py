@@ -35,7 +35,9 @@ def read_manifest(url: str) -> dict[str, Any]:
     if files.exists(f"{url}/{SWEEP_MARKER}"):
         raise BigcoocError(f"{url} is a sweep's folder: name one of the artefacts below it")
     if files.exists(url):
-        raise BigcoocError(f"{url} is not a bigcooc artefact: it has no {MANIFEST}")
+        raise BigcoocError(
+            f"{url} is not a bigcooc artefact: it has no {MANIFEST}. Text goes to `ingest` first"
+        )
     raise BigcoocError(f"{url} does not exist")
 
 

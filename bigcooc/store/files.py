@@ -30,6 +30,8 @@ def _in_object_store(url: Location) -> bool:
 
 
 def locate(url: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+    if not isinstance(url, str | os.PathLike):
+        raise BigcoocError(f"expected a path or a stored artefact, not {type(url).__name__}")
     if "::" in (name := os.fspath(url)) and "://" not in name:  # fsspec would cut it short there
         return LocalFileSystem(), make_path_posix(name).rstrip("/")
     try:

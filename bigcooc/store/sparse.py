@@ -88,6 +88,11 @@ class SparseMatrix(Artefact):
     def block(self, index: int) -> Csr:
         return Csr(*arrays.read_group(self.files_under(f"{MATRIX}/{index:06}"), *Csr._fields))
 
+    def in_real_units(self, values: np.ndarray) -> np.ndarray:
+        """Counts weighted by distance are stored as integer multiples of 1/unit."""
+        unit = self.facts.get("unit", 1)
+        return values / unit if unit > 1 else values
+
     def scipy_blocks(self) -> Iterator["csr_array"]:
         return (self.block(index).to_scipy(self.shape[1]) for index in range(self.block_count))
 
@@ -95,7 +100,9 @@ class SparseMatrix(Artefact):
         """The whole matrix, in memory."""
         from scipy.sparse import vstack
 
-        return vstack(list(self.scipy_blocks()), format="csr")
+        matrix = vstack(list(self.scipy_blocks()), format="csr")
+        matrix.data = self.in_real_units(matrix.data)
+        return matrix
 
     def sums(self) -> list[np.ndarray]:
         """The row sums and column sums of counts, over the whole matrix whatever rows are kept."""

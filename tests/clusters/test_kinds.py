@@ -58,6 +58,25 @@ def test_more_workers_than_work_change_nothing(many_workers, inputs, stage, out)
     inputs.assert_exact(stage, out)
 
 
+def test_an_interrupted_stage_leaves_nothing_on_the_users_workers(many_workers):
+    with Client(many_workers) as client:
+        with pytest.raises(KeyboardInterrupt), Cluster() as cluster:
+            kept_by_the_traceback = cluster.submit(bytes, 100)
+            kept_by_the_traceback.result()
+            raise KeyboardInterrupt
+        wait_until(lambda: kept_by_the_traceback.key not in many_workers.scheduler.tasks)
+        assert client.submit(abs, -1).result() == 1
+
+
+def test_worker_processes_leave_our_environment_as_it_was(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    before = dict(os.environ)
+    with Cluster(workers=1) as cluster:
+        assert cluster.call(os.getenv, "OMP_NUM_THREADS") == "1"
+        assert dict(os.environ) == before
+    assert dict(os.environ) == before
+
+
 def test_an_adaptive_cluster_is_asked_for_its_first_worker(inputs, out):
     options = {"n_workers": 0, "threads_per_worker": 3, "processes": False}
     with LocalCluster(**options, **LOOPBACK) as cluster, Client(cluster):

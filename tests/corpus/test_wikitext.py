@@ -19,6 +19,8 @@ CASES = {
     "青河（{{unknown|x}}）长{{convert|42|km}}，住着{{formatnum:3100}}人。": (
         "青河（）长42公里，住着3100人。"
     ),
+    "{{frac|2}}、{{frac|3|4}}、{{frac|1|3|4}}": "1/2、3/4、1又3/4",
+    "{{convert|5|ft|6|in|m}}，{{convert|5|km|0|abbr=on}}": "5英尺6英寸，5公里",
     "{{convert|10|to|20|m|ft|abbr=on}}，{{Birth date|1980|5|2}}": "10至20米，1980年5月2日",
     "{{lang|en|River}}，{{link-en|青河|Green River}}，{{tsl|en|Green River|青河}}": (
         "River，青河，青河"

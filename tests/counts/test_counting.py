@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import vstack
 
 import bigcooc
 from bigcooc.counts import reduction
@@ -36,8 +37,10 @@ def assert_counts(counts, expected, kept_rows=None):
     if kept_rows is not None:
         expected = expected * np.isin(np.arange(len(expected)), kept_rows)[:, None]
     matrix = counts.to_scipy()
-    assert matrix.dtype == np.int64 and matrix.has_canonical_format
-    assert matrix.toarray().tolist() == expected.tolist()
+    stored = vstack(list(counts.scipy_blocks()))
+    assert stored.dtype == np.int64 and matrix.has_canonical_format
+    assert stored.toarray().tolist() == expected.tolist()
+    assert matrix.toarray().tolist() == (expected / counts.facts["unit"]).tolist()
     assert counts.facts["cells"] == np.count_nonzero(expected)
 
 

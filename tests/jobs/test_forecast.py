@@ -69,8 +69,8 @@ def test_a_dry_run_lists_the_stages_and_writes_nothing(folder):
     assert contents(folder) == before
     names = ["Ingest", "Score", "Count", "Weight", "SVD", "Train", "Count", "Weight"]
     assert states(predicted) == [(name, False) for name in names]
-    assert "Count fixed window 5, min-count 2" in predicted.text()
-    assert "of disk" in predicted.text()
+    assert "Count fixed window 5, min-count 2" in repr(predicted)
+    assert "of disk" in repr(predicted)
 
 
 def test_a_finished_job_is_all_done(job, folder, finished, cluster):
@@ -133,7 +133,7 @@ def test_a_blend_shares_its_models_with_the_job(folder, cluster, tmp_path):
 
 def test_it_warns_of_workers_that_are_too_small(job, folder, cluster, monkeypatch):
     monkeypatch.setattr(Cluster, "worker_memory", 300 * 10**6)
-    assert "may not fit" in forecast(job, folder / "new", cluster).text()
+    assert "may not fit" in repr(forecast(job, folder / "new", cluster))
 
 
 def test_a_folder_that_a_run_would_refuse(job, folder, cluster):

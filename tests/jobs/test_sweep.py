@@ -137,7 +137,7 @@ def test_a_corpus_too_small_for_any_test_pair_still_gets_a_report(tmp_path):
     result = bigcooc.sweep(
         tmp_path / "job.toml", corpus=tmp_path / "tiny.txt", out=tmp_path / "out"
     )
-    assert "No winner" in result.text()
+    assert "No winner" in repr(result)
     assert "leaves no word" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 

@@ -47,7 +47,17 @@ def _quantity(arguments: Arguments) -> str:
         values[place] = _RANGE_WORDS[values[place]]
         place += 2
     unit = "".join(values[place : place + 1])
-    return "".join(values[:place]) + _UNITS.get(unit, f" {unit} ")
+    text, rest = "".join(values[:place]) + _UNITS.get(unit, f" {unit} "), values[place + 1 :]
+    if len(rest) > 1 and rest[0][:1].isdecimal():  # as in 5|ft|6|in
+        text += rest[0] + _UNITS.get(rest[1], f" {rest[1]} ")
+    return text
+
+
+def _fraction(arguments: Arguments) -> str:
+    """`2` is a half, `3|4` three quarters, and `1|3|4` one and three quarters."""
+    values = _unnamed(arguments)
+    values = ["1", *values] if len(values) == 1 else values
+    return "又".join([*values[:-2], "/".join(values[-2:])])
 
 
 def _value(arguments: Arguments) -> str:
@@ -88,7 +98,7 @@ _RENDERERS: dict[str, Renderer] = {
         "nihongo,jpn": _glossed,
         "convert,cvt": _quantity,
         "val": _value,
-        "frac,sfrac,fraction": _all("/"),
+        "frac,sfrac,fraction": _fraction,
         "chem,chem2,化学式,化學式": _all(""),
         "hlist,ubl,unbulleted list,uss,hms": _all(" "),
         "birth date,birth date and age,death date,death date and age,start date,end date,"

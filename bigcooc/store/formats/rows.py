@@ -36,12 +36,6 @@ def strings(column: pa.ChunkedArray) -> pa.Array:
     return column.cast(pa.string()).combine_chunks()
 
 
-def in_real_units(matrix: SparseMatrix, values: np.ndarray) -> np.ndarray:
-    """Counts weighted by distance are stored as integer multiples of 1/unit."""
-    unit = matrix.facts.get("unit", 1) if matrix.kind == "counts" else 1
-    return values / unit if unit > 1 else values
-
-
 def dense_rows(vectors: DenseTables, table: str) -> Outgoing:
     words = strings(vectors.vocabulary["word"])
     count, dim = vectors.shape
@@ -69,7 +63,7 @@ def sparse_rows(matrix: SparseMatrix) -> Outgoing:
                 stop = max(int(fitting), start + 1)
                 cells = slice(indptr[start], indptr[stop])
                 offsets = indptr[start : stop + 1] - indptr[start]
-                piece = Csr(offsets, indices[cells], in_real_units(matrix, data[cells]))
+                piece = Csr(offsets, indices[cells], matrix.in_real_units(data[cells]))
                 yield words[first_row + start : first_row + stop], piece
                 start = stop
 
