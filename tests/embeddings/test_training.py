@@ -247,8 +247,10 @@ def test_the_default_rate_is_safe_for_wide_windows_and_many_negatives(
 ):
     settings = {"window": window, "negatives": negatives, "subsample": 1e-3, "dim": 100}
     vectors = train(news, model=model, **settings)
-    knowing_only_the_odds = np.log(1 + negatives) + negatives * np.log(1 + 1 / negatives)
-    assert vectors.facts["losses"][-1][1] < 1.1 * knowing_only_the_odds
+    # The loss of scoring every pair alike, as the model does at its start.
+    odds = 1 if model == "cw2vec-paper" else negatives
+    untrained = np.log(1 + odds) + negatives * np.log(1 + 1 / odds)
+    assert vectors.facts["losses"][-1][1] < 1.1 * untrained
 
 
 @pytest.mark.parametrize(
