@@ -62,8 +62,8 @@ class Cluster:
                 self._explain(error)
         finally:
             # A notebook keeps the traceback, and with it these results, on the user's workers.
-            if error and self._active and self._active.status == "running":
-                self._active.cancel(list(self._submitted))
+            for future in list(self._submitted) if error else ():
+                future.release()
             self._cleanup.__exit__(kind, error, traceback)
 
     def _explain(self, error: Exception) -> None:
