@@ -4,6 +4,9 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200C))
+)
 # NFKC takes a hundred times longer over text that it changes, which is mostly for these.
 _FULL_WIDTH = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；（）？！\u3000"]
 

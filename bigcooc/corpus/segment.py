@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from bigcooc.corpus.normalize import normalize, simplify
+from bigcooc.corpus.normalize import WIDE_SPACES, normalize, simplify
 from bigcooc.settings import IngestSettings
 
 _PREFIX_SLOTS = 1 << 22
@@ -42,7 +42,8 @@ class Segmenter:
 
     def segment(self, text: str) -> str:
         """The same text with spaces between its words."""
-        text = text.replace("\0", " ")
+        for space in f"\0{WIDE_SPACES}":
+            text = text.replace(space, " ")
         if self._settings.normalize:
             text = normalize(text)
         if self._settings.simplify:

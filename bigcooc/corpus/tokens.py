@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bigcooc.corpus.lexicon import Lexicon
-from bigcooc.corpus.normalize import normalize
+from bigcooc.corpus.normalize import WIDE_SPACES, normalize
 from bigcooc.corpus.segment import Segmenter
 from bigcooc.corpus.tags import PARAGRAPH_NUMBER, TAGGED_TOKEN, UNTAGGED
 from bigcooc.settings import IngestSettings, Style
@@ -18,7 +18,7 @@ from bigcooc.settings import IngestSettings, Style
 LONGEST_WORD = 200  # characters
 TOO_LONG = f"tokens of over {LONGEST_WORD} characters"
 
-_WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]")
+_WIDE_SPACE = re.compile(f"[{WIDE_SPACES}]")
 _COMMON_HAN = "^[\u4e00-\u9fa5]*$"  # words that are normal, and are no punctuation
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
