@@ -68,7 +68,7 @@ class Design(NamedTuple):
     """A model, with its own defaults."""
 
     learner: Callable[[Any, TrainSettings, Speller], Learner]  # the first is a corpus, or counts
-    rate: Callable[[TrainSettings], float]  # the first
+    rate: Callable[[TrainSettings], float]  # the default for --rate
     vectors: Side = "word"
     epochs: int = 5
     pieces: PieceKind = "none"

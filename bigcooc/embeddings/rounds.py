@@ -1,7 +1,7 @@
 """The client's side of training: it starts each round's tasks, and never holds the table."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle, islice, pairwise
 from operator import getitem
@@ -50,9 +50,10 @@ class Training:
             say(f"Resuming after epoch {len(losses) / merges:g} of {self.settings.epochs}")
         else:
             bounds, losses = block_bounds(*self.shape, cluster.threads), []
+            places = _in_turn(cluster.client.nthreads())
             blocks = [
                 cluster.submit(replicas.initial_block, self.learner, *rows, **place)
-                for rows, place in zip(pairwise(bounds), self._each_worker(), strict=False)
+                for rows, place in zip(pairwise(bounds), places, strict=False)
             ]
 
         started = saved = time.perf_counter()
@@ -141,7 +142,7 @@ class Training:
         turns = islice(waiting, max(1, self.at_once * len(workers)))
         trained = [
             submit(replicas.train_replica, self.learner, turn, *blocks, **place)
-            for turn, place in zip(turns, self._each_worker(), strict=False)
+            for turn, place in zip(turns, _in_turn(workers), strict=False)
         ]
         reports, *changes = (
             [submit(getitem, replica, place) for replica in trained]
@@ -152,7 +153,7 @@ class Training:
         self.learning_seconds += max(report.seconds for report in wave)
         return changes, wave
 
-    def _each_worker(self) -> Iterator[dict[str, object]]:
-        """Placements that go round the workers. Left alone, Dask would crowd the learner's."""
-        workers = self.cluster.client.nthreads()
-        return cycle([{"workers": [each], "allow_other_workers": True} for each in workers] or [{}])
+
+def _in_turn(workers: Iterable[str]) -> Iterator[dict[str, object]]:
+    """Placements that go round the workers. Left alone, Dask would crowd the learner's."""
+    return cycle([{"workers": [each], "allow_other_workers": True} for each in workers] or [{}])

@@ -28,8 +28,8 @@ from bigcooc.embeddings.batches import (
 from bigcooc.embeddings.composition import Composition
 from bigcooc.embeddings.sharing import Busiest, View, exchange, view_of
 from bigcooc.jit import inlined, kernel, phase
-from bigcooc.rows import TILE_ROWS, multiply_tile, new_table, transpose
-from bigcooc.simd import LANES, element, load, load_row, prefetch, store, total, zero_row
+from bigcooc.rows import TILE_ROWS, fetch_row, multiply_tile, new_table, transpose
+from bigcooc.simd import LANES, element, load, load_row, store, total, zero_row
 
 LOSS_EVERY = 32  # steps: logarithms on every step would cost more than the training
 
@@ -99,8 +99,7 @@ def _softplus(x: float) -> float:
 def _fetch(wanted: np.ndarray, part: int, parts: int, width: int) -> None:
     """Ask memory for one of so many parts of the `wanted` rows."""
     for i in range(len(wanted) * part // parts, len(wanted) * (part + 1) // parts):
-        for column in range(0, width, LANES):
-            prefetch(element(wanted, i), column)
+        fetch_row(element(wanted, i), 0, width)
 
 
 @inlined

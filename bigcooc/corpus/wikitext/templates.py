@@ -39,6 +39,10 @@ def _block(render: Renderer) -> Renderer:
     return lambda arguments: f"\n\n{render(arguments)}\n\n"
 
 
+def _unit(symbol: str) -> str:
+    return _UNITS.get(symbol, f" {symbol} ")
+
+
 def _quantity(arguments: Arguments) -> str:
     """`42|km` or `10|to|20|km`, without the conversion that the page adds in brackets."""
     values = _unnamed(arguments)
@@ -47,9 +51,9 @@ def _quantity(arguments: Arguments) -> str:
         values[place] = _RANGE_WORDS[values[place]]
         place += 2
     unit = "".join(values[place : place + 1])
-    text, rest = "".join(values[:place]) + _UNITS.get(unit, f" {unit} "), values[place + 1 :]
+    text, rest = "".join(values[:place]) + _unit(unit), values[place + 1 :]
     if len(rest) > 1 and rest[0][:1].isdecimal():  # as in 5|ft|6|in
-        text += rest[0] + _UNITS.get(rest[1], f" {rest[1]} ")
+        text += rest[0] + _unit(rest[1])
     return text
 
 
