@@ -2,7 +2,8 @@
 
 from bigcooc.api.align import align
 from bigcooc.api.compare import compare
-from bigcooc.api.queries import analogy, contexts, evaluate, export, info, load, neighbors, pair
+from bigcooc.api.export import export
+from bigcooc.api.queries import analogy, contexts, evaluate, info, load, neighbors, pair
 from bigcooc.api.segment import segment
 from bigcooc.api.stages import count, ingest, svd, sweep, train, weight
 from bigcooc.api.terms import terms

@@ -1,10 +1,10 @@
-"""The functions that run on the client."""
+"""Opening, describing, querying and scoring an artefact, which all run on the client."""
 
 from typing import TYPE_CHECKING, Any
 
 from bigcooc.api.options import Flag, OnePath, OptionalPath, OptionalPaths, Overwrite
 from bigcooc.errors import BigcoocError
-from bigcooc.settings import ExportFormat, Method
+from bigcooc.settings import Method
 
 if TYPE_CHECKING:  # editors see the classes, which `--help` must not import
     from bigcooc.evaluation.scores import Score
@@ -114,28 +114,6 @@ def contexts(
     if out is not None:
         found.write_csv(out, overwrite, vectors if isinstance(vectors, Artefact) else None)
     return found
-
-
-def export(
-    artefact: OnePath,
-    out: OnePath,
-    *,
-    format: ExportFormat | None = None,
-    table: str = "vectors",
-    words: OptionalPath = None,
-    overwrite: Overwrite = False,
-) -> str:
-    """Write vectors, a matrix or a corpus as a file for other tools.
-
-    Args:
-        out: The file to write.
-        format: Default: by the file's name and the kind of artefact.
-        table: Of trained vectors: `vectors`, `word` or `context`.
-        words: A file with a word on each line: only their rows, in its order.
-    """
-    from bigcooc.vectors.export import export_artefact
-
-    return export_artefact(artefact, out, format, overwrite, table, words)
 
 
 def info(artefact: OnePath, *, verify: Flag = False) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from bigcooc.kernels.jit import inlined, kernel
 from bigcooc.kernels.simd import (
     HELD_PACKS,
     LANES,
+    add_to,
     element,
     interleave,
     load,
@@ -81,8 +82,7 @@ def add_row(
 ) -> None:
     """target[i] += factor * source[j]"""
     for column in range(0, width, LANES):
-        at = i * width + column
-        store(target, at, load(target, at) + load(source, j * width + column) * factor)
+        add_to(target, i * width + column, load(source, j * width + column), factor)
 
 
 @inlined

@@ -59,9 +59,9 @@ class Glove(Trainer):
         # A bucket is a random sample of the cells, in the matrix's order: a word's row stays in
         # the cache, and shuffling further gained nothing.
         cells = bucket.reshape(-1, 3)
-        counts = cells[:, 2].copy().view(np.float32)
-        weights = np.minimum(1, (counts / X_MAX) ** POWER)
-        loss = learn_cells(table, cells, np.log(counts), weights, *rates)
+        logs = np.log(cells[:, 2].copy().view(np.float32))
+        weights = np.exp(POWER * np.minimum(0, logs - math.log(X_MAX)))  # quicker than a power
+        loss = learn_cells(table, cells, logs, weights, *rates)
         return np.array([loss, len(cells)])
 
     def hessian_samples(

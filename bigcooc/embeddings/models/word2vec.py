@@ -26,7 +26,7 @@ from bigcooc.subwords.composition import Pooling, SubwordIndex, compose
 from bigcooc.subwords.strokes import SubwordExtractor, SubwordKind
 
 UNIGRAM_POWER = 0.75
-PAPER_NEGATIVES = 5
+UNSHIFTED_NEGATIVES = 5  # the stroke paper's number: more shift the scores of summed subwords
 # Limits on the default learning rate times an example's targets, and times a negative sample's
 # weight too. Training diverged at two or three times these.
 MAX_STEP, MAX_NEGATIVE_STEP = 0.45, 0.375
@@ -76,7 +76,7 @@ class Word2Vec(Trainer):
         self.centre_pool, self.negative_pool = _pool(centres), _pool(unigram)
         # A sum of subwords cannot start at the prior odds, so scores are shifted for any negatives
         # beyond the paper's, as in noise-contrastive estimation.
-        extra = settings.negatives / PAPER_NEGATIVES if pooling.summed else 1
+        extra = settings.negatives / UNSHIFTED_NEGATIVES if pooling.summed else 1
         self.shift = -math.log(max(1, extra))
         runs = extractor.kind == "strokes" and not cbow  # a run saves composing its centre word
         self.usage = RowUsage(self.composition, centres, unigram, settings, cbow, runs)
