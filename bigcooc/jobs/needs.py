@@ -42,8 +42,8 @@ TEST_WORD_RANKS = 150, 60_000  # they lie about evenly between these, on a logar
 # Seconds of one thread. They order a sweep's stages and share out the workers, so only their ratios
 # matter. A word is one that subsampling keeps; training's are for an epoch at the default settings.
 GRID_WORD, GRID_SETTING, COUNT_WORD, WEIGHT_CELL_SECONDS = 3e-7, 0.6, 2.7e-7, 6e-8
-SVD_CELL, BLEND_ROW, TRAIN_CELL, TRAIN_WORD = 3.6e-7, 4e-5, 4e-8, 6e-7
-TRAIN_WORDS = {"cbow": 2.5e-7, "cwe": 4e-7, "cw2vec": 1.1e-6, "cw2vec-paper": 2e-6}
+SVD_CELL, BLEND_ROW, TRAIN_CELL, TRAIN_WORD = 3.6e-7, 4e-5, 8e-8, 6e-7
+TRAIN_WORDS = {"cbow": 7e-7, "cwe": 1e-6, "cw2vec": 1.2e-6, "cw2vec-paper": 1.7e-6}
 
 
 class Need(NamedTuple):
