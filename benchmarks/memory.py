@@ -5,15 +5,19 @@
     python -m benchmarks.memory wikipedia CORPUS WORK
 
 `models` trains 2M words at 300 dimensions on eight workers. `sweep` runs the default job on two,
-and `wikipedia` runs it for one epoch on 300M words, 800,000 of which reach min-count. The first and
-the last are on synthetic text: the corpus, repeated, with made-up words put in at random.
+and `wikipedia` runs it for one epoch on a dump of 300M words, 800,000 of which reach min-count. The
+first and the last are synthetic: the corpus, repeated, with made-up words put in at random. In the
+dump, spaces and a dictionary keep those whole.
 """
 
 import resource
 import sys
+from collections.abc import Iterator
 from importlib.resources import files
+from itertools import batched, starmap
 from os import getpid
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +25,7 @@ import pyarrow.compute as pc
 
 import bigcooc
 from benchmarks import measure
+from benchmarks.dumps import HEADER
 from benchmarks.scale import started_cluster
 from bigcooc.store.corpus import Corpus
 
@@ -36,24 +41,35 @@ def made_up_words(real: Corpus, count: int, random: np.random.Generator) -> list
     return list(words)[len(real.words) :][:count]
 
 
-def write_text(real: Corpus, tokens: int, words: int, min_count: int, folder: Path) -> Path:
-    """Segmented text with about so many tokens, in which so many words reach min-count."""
-    if folder.exists():
-        return folder
-    folder.mkdir(parents=True)
+def synthetic_text(
+    real: Corpus, tokens: int, words: int, min_count: int
+) -> tuple[list[str], Iterator[list[str]]]:
+    """The made-up words, and batches of segmented lines with about so many tokens in all, in which
+    so many words reach min-count.
+    """
     random, shards = np.random.default_rng(0), round(real.shard_count * tokens / real.tokens)
     passes = shards // real.shard_count
     new = made_up_words(real, words - real.words_seen(-(-min_count // passes)), random)
     spellings = pa.array(real.words + new)
     inserted = random.permutation(np.arange(len(real.words), len(spellings)).repeat(min_count))
-    for number, extra in enumerate(np.array_split(inserted, shards)):
+
+    def lines(number: int, extra: np.ndarray) -> list[str]:
         ids, bounds, _ = real.shard(number % real.shard_count)
         places = np.sort(random.integers(len(ids), size=len(extra)))
         bounds += np.searchsorted(places, bounds)
         documents = pa.ListArray.from_arrays(bounds, spellings.take(np.insert(ids, places, extra)))
-        lines = pc.binary_join(documents, " ").to_pylist()
-        (folder / f"{number:05}.txt").write_text("\n".join(lines), "utf-8")
-    return folder
+        return pc.binary_join(documents, " ").to_pylist()
+
+    return new, starmap(lines, enumerate(np.array_split(inserted, shards)))
+
+
+def as_dump(lines: list[str], part: int) -> str:
+    pages = (
+        f"<page><title>{part}-{number}</title><ns>0</ns>"
+        f"<revision><text>{escape('\n\n'.join(article))}</text></revision></page>\n"
+        for number, article in enumerate(batched(lines, 10, strict=False))
+    )
+    return f"{HEADER}{''.join(pages)}</mediawiki>"
 
 
 def run(name: str, job: str, text: Path, work: Path, workers: int) -> None:
@@ -80,7 +96,9 @@ def run(name: str, job: str, text: Path, work: Path, workers: int) -> None:
 
 def models(source: Path, work: Path, *names: str) -> None:
     real = Corpus(source)
-    text = write_text(real, real.tokens, 2_000_000, 1, work / "two-million")
+    (text := work / "two-million").mkdir(exist_ok=True)
+    for part, lines in enumerate(synthetic_text(real, real.tokens, 2_000_000, 1)[1]):
+        (text / f"{part}.txt").write_text("\n".join(lines), "utf-8")
     corpus = Path(bigcooc.ingest(text, work / "corpus"))
     for model in names or ("skipgram", "cw2vec", "blend"):
         job = f'[[train]]\nmodel = "{model}"\ndim = 300\nmin_count = 1\nepochs = 1\nreplicas = 8\n'
@@ -92,8 +110,13 @@ def sweep(source: Path, work: Path) -> None:
 
 
 def wikipedia(source: Path, work: Path) -> None:
-    text = write_text(Corpus(source), 300_000_000, 800_000, 10, work / "text")
-    run("wikipedia", DEFAULT_JOB + "epochs = 1\n", text, work, 2)
+    new, batches = synthetic_text(Corpus(source), 300_000_000, 800_000, 10)
+    (work / "words.txt").write_text("\n".join(new), "utf-8")
+    (dump := work / "dump").mkdir(exist_ok=True)
+    for part, lines in enumerate(batches):
+        (dump / f"{part}.xml").write_text(as_dump(lines, part), "utf-8")
+    job = DEFAULT_JOB + 'epochs = 1\n[corpus]\ndictionary = "words.txt"\n'
+    run("wikipedia", job, dump, work, 2)
 
 
 if __name__ == "__main__":

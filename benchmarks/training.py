@@ -112,9 +112,9 @@ def from_text(text: Path, work: Path, models: list[str]) -> None:
 
 def averaging(text: Path, work: Path, cases: list[str]) -> None:
     corpus = bigcooc.ingest(text, work / "corpus")
-    for case in cases or [*(f"{model}:8" for model in PEERS), "skipgram:32", "cw2vec:32"]:
+    for case in cases or [f"{m}:{n}" for m in (*PEERS, "cw2vec-paper") for n in (1, 8, 32)]:
         model, replicas, rule = (*case.split(":"), "curvature")[:3]
-        seeds = seeds_for(model) if rule == "curvature" else [0]
+        seeds = range(3) if rule == "curvature" else [0]
         options = {"model": model, "replicas": int(replicas), "threads": 1, "merge_rule": rule}
         outs = [work / f"{model}-{replicas}-{rule}-{seed}" for seed in seeds]
         for seed, out in enumerate(outs):
