@@ -32,10 +32,18 @@ ROOMY_HEAP = {
 }
 # A terminal sends Ctrl-C to our workers too. It is for the client, which then closes them.
 _IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
-# Dask logs a traceback for each wait that an interruption cuts short.
-logging.getLogger("asyncio").addFilter(
-    lambda record: not (record.exc_info and isinstance(record.exc_info[1], AllExit))
-)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Not the waits that an interruption cuts short, nor the timer of a connection's next batch
+    of messages, which Dask may leave behind as a cluster closes.
+    """
+    error = record.exc_info and record.exc_info[1]
+    is_timer = isinstance(error, TimeoutError) and error.args == ("Timeout",)
+    return not (is_timer or isinstance(error, AllExit))
+
+
+logging.getLogger("asyncio").addFilter(_is_worth_logging)
 
 
 def remote(address: str, timeout: float) -> Client:
