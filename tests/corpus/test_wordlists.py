@@ -51,6 +51,13 @@ def test_dictionary_words_come_out_whole_on_workers_that_never_see_the_file(inge
     assert corpus.vocabulary["tag"][corpus.words.index("蓝鲸咖啡机")].as_py() == "vn"
 
 
+def test_of_overlapping_terms_the_leftmost_and_then_the_longest_wins(read, save):
+    words = save("维生素B\n维生素B12\n素B12片\nB12\n卡拉OK\n", "words.txt")
+    assert read("维生素B12片和B12和卡拉OK\n", dictionary=words) == read(
+        "维生素B12 片 和 B12 和 卡拉OK\n", style="segmented"
+    )
+
+
 def test_a_dictionary_changes_nothing_else(read, save):
     text = "他说：\n今天的天气很好，我们去公园散步。\n"
     assert read(text, dictionary=save("的\n蓝鲸咖啡机", "words.txt")) == read(text)

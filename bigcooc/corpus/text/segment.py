@@ -36,11 +36,14 @@ class Segmenter:
         # With them in its dictionary, rjieba cuts 奥迪 A4L and 马克·吐温, and finds AI in MAIL.
         # So terms that are not all Chinese are taken out of the text before it is cut.
         self._terms = frequencies.keys() - chinese.keys()
-        lengths: dict[str, set[int]] = {}
+        # Each is sought by its first pair of characters that are not both Chinese. Its start would
+        # do for a few terms, but those of a large dictionary start with almost any character.
+        self._spans: dict[str, set[tuple[int, int]]] = {}  # by pair: its place, the term's length
         for term in self._terms:
-            lengths.setdefault(term[:2], set()).add(len(term))
-        self._lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
-        self._initials = re.escape("".join({term[0] for term in self._terms}))
+            place = chinese_start.end() - 1 if (chinese_start := _HAN_WORD.match(term)) else 0
+            self._spans.setdefault(term[place : place + 2], set()).add((place, len(term)))
+        first, second = (re.escape("".join({pair[i] for pair in self._spans})) for i in (0, 1))
+        self._pair = f"[{first}](?=[{second}])(?<!{HAN}(?={HAN}))"
 
     def prepared(self, text: str, skipped: Counter[str]) -> str:
         """Raw text as it is to be cut. It must start and end where a passage does."""
@@ -74,16 +77,17 @@ class Segmenter:
 
     def _find_terms(self, text: str) -> Iterator[tuple[int, int]]:
         """Where they stand: the leftmost first, and of those the longest."""
-        free = 0
-        for initial in re.finditer(f"[{self._initials}]", text) if self._terms else ():
-            start = initial.start()
-            for length in self._lengths.get(text[start : start + 2], ()) if start >= free else ():
-                term = text[start : start + length]
-                edges = start, start + len(term)
-                if term in self._terms and not any(_inside_latin_word(text, at) for at in edges):
-                    free = edges[1]
-                    yield edges
-                    break
+        found, free = [], 0
+        for pair in re.finditer(self._pair, text) if self._terms else ():
+            at = pair.start()
+            for place, length in self._spans.get(text[at : at + 2], ()):
+                start, stop = at - place, at - place + length
+                if start >= 0 and stop <= len(text) and text[start:stop] in self._terms:
+                    found.append((start, stop))
+        for edges in sorted(found, key=lambda edges: (edges[0], -edges[1])):
+            if edges[0] >= free and not any(_inside_latin_word(text, at) for at in edges):
+                free = edges[1]
+                yield edges
 
     def _cut(self, text: str) -> Iterator[str]:
         """Stretches of spaced words."""
