@@ -1,5 +1,7 @@
 """A sparse matrix as row blocks, each a Zarr group in anndata's `csr_matrix` encoding."""
 
+from __future__ import annotations  # so that a signature can be shown without SciPy's types
+
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple

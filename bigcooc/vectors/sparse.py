@@ -1,5 +1,7 @@
 """Queries on sparse vectors, a block of rows at a time."""
 
+from __future__ import annotations  # so that a signature can be shown without SciPy's types
+
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property

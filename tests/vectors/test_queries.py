@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -34,6 +35,12 @@ def peer():
 
 def ranked(ranking):
     return [word for word, _ in ranking]
+
+
+def test_a_notebook_can_show_every_methods_signature(stored):
+    methods = inspect.getmembers(type(open_vectors(stored)), inspect.isfunction)
+    shown = {name: inspect.signature(method) for name, method in methods if name[0] != "_"}
+    assert "top" in shown["neighbors"].parameters
 
 
 @pytest.mark.parametrize("cached", [True, False])
