@@ -8,7 +8,10 @@ from bigcooc.embeddings.models import canonical
 from bigcooc.embeddings.parallel.changes import LastMerge, Layout
 from bigcooc.embeddings.parallel.division import Workload
 from bigcooc.embeddings.parallel.merge import TIER_SHARES, merges_per_row, tiers_due
+from bigcooc.embeddings.sgd.threads import RowUsage
 from bigcooc.settings import TrainSettings
+from bigcooc.subwords.composition import Pooling, compose
+from bigcooc.subwords.strokes import SubwordExtractor
 
 LAYOUT = Layout(width=32, dim=10, extras=slice(-16, -12))
 SKIPGRAM = canonical(TrainSettings("skipgram", epochs=5))
@@ -47,6 +50,17 @@ def test_an_epoch_ends_with_every_row_merged(merges):
 def test_common_rows_are_merged_more_often():
     assert [tiers_due(index, 8) for index in range(8)] == [1, 2, 1, 3, 1, 2, 1, 4]
     assert merges_per_row(8) == pytest.approx(0.1 * 8 + 0.15 * 4 + 0.25 * 2 + 0.5)
+
+
+def test_the_rows_of_one_word_converge_as_that_word_does():
+    words, chances = ["大人", "大山", "大水"], np.array([0.5, 0.3, 0.2])
+    keys = SubwordExtractor("characters", {}, 1, 1).keys(words)
+    composition, _ = compose(3, keys, Pooling(1, damping=0.5))
+    updates = RowUsage(composition, chances, chances, SKIPGRAM, cbow=True, runs=False).updates
+    for word, chance in enumerate(chances):
+        own, shared, alone = composition.of(np.array([word])).rows
+        assert updates[own] == pytest.approx(chance)
+        assert sorted(updates[[shared, alone]]) == [pytest.approx(chance), updates.max()]
 
 
 def machines(count, threads=2, memory=16e9):

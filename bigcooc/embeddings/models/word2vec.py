@@ -147,9 +147,8 @@ class Word2Vec(Trainer):
     def speed_up(self, factors: np.ndarray) -> None:
         starts, _, weights, steps = self.composition
         own = starts[:-1]
-        faster = steps[own] + (factors - 1) / weights[own]
-        self.usage.updates[self.words : 2 * self.words] *= faster / steps[own]
-        steps[own] = faster
+        steps[own] += (factors - 1) / weights[own]
+        self.usage.updates[self.words : 2 * self.words] *= factors
 
     def set_subwords(self, table: np.ndarray, old: oov.Subwords) -> None:
         if old.extractor == self.extractor:

@@ -105,9 +105,13 @@ class RowUsage:
         steps = words.matrix(words.steps)
         # How far one example moves another's hidden vector, against its own.
         self.overlap = float((chances @ weights) @ (chances @ steps))
-        self.input_chances = (chances @ words.matrix(np.ones_like(words.steps)))[len(centres) :]
-        # Updates of each row, weighted by the size of its steps.
-        self.updates = (chances * weights.sum(axis=1)) @ steps
+        members = words.matrix(np.ones_like(words.steps))
+        used = (chances @ members).clip(1e-30)
+        self.input_chances = used[len(centres) :]
+        # How fast each row converges. Two of its updates may be for the same word, whose rows
+        # converge together whatever their steps. Between words, only this row's steps count.
+        typical = chances**2 @ members / used
+        self.updates = typical + (1 - typical / used) * ((chances * weights.sum(axis=1)) @ steps)
         as_context = self.centres + self.negatives * unigram
         self.updates[: len(centres)] = as_context / (1 + self.negatives)
 
