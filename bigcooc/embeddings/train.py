@@ -43,11 +43,16 @@ def trainable_words(corpus: Corpus, settings: TrainSettings) -> int:
     return corpus.words_seen(settings.min_count)
 
 
-def check_model_fits(
-    settings: TrainSettings, words: int, examples: int, cluster: Cluster
-) -> Schedule:
+def workload_of(source: Corpus | Counts, settings: TrainSettings) -> Workload:
+    if isinstance(source, Counts):
+        return Workload(settings, source.shape[0], source.facts["cells"])
+    words = source.words_seen(settings.min_count)
+    return Workload(settings, words, source.tokens, len(source.word_counts) - words)
+
+
+def check_model_fits(workload: Workload, cluster: Cluster) -> Schedule:
     """Returns the schedule by which it does."""
-    workload, workers = Workload(settings, words, examples), cluster.workers()
+    workers = cluster.workers()
     schedule = workload.plan(workers)
     workload.place(schedule, workers)
     return schedule
@@ -81,22 +86,21 @@ def train_model(
 
     def stage(workspace: Workspace) -> Outcome:
         extractor = models.extractor_for(settings)
+        workload, examples = workload_of(source, settings), source
         if isinstance(source, Corpus):
-            check_model_fits(settings, words, source.tokens, cluster)
-        examples = source
+            check_model_fits(workload, cluster)
         if from_counts and isinstance(source, Corpus):
             counting = CountSettings(
                 settings.window, min_count=settings.min_count, distance_weights=True
             )
             folder = Output(f"{workspace.url}/{SCRATCH}/counts")
             examples = Counts(count_pairs(source, folder, counting, cluster))
+            workload = replace(workload, examples=examples.facts["cells"])
         start = None if init is None else Start(stored(init, workspace, "init"), source, words)
         if start and not settings.strokes:
             extractor = start.extractor_like(extractor)
         with cluster.request_workers(settings.replicas or 1):
-            return _shuffle_and_train(
-                examples, words, settings, extractor, cluster, workspace, start
-            )
+            return _shuffle_and_train(examples, workload, extractor, cluster, workspace, start)
 
     recipe = trained_recipe(source, settings)
     if init is not None:
@@ -107,23 +111,21 @@ def train_model(
 
 def _shuffle_and_train(
     source: Corpus | Counts,
-    words: int,
-    settings: TrainSettings,
+    workload: Workload,
     extractor: SubwordExtractor,
     cluster: Cluster,
     workspace: Workspace,
     start: Start | None,
 ) -> Outcome:
+    settings, words, examples = workload.settings, workload.words, workload.examples
     if isinstance(source, Corpus):
-        split, examples, unit, layout = shuffle_text, source.tokens, "words", source.facts["shards"]
+        split, unit, layout = shuffle_text, "words", source.facts["shards"]
     else:
-        split, examples, unit = shuffle_cells, source.facts["cells"], "cells"  # type: ignore[assignment]
-        layout = source.facts["block_cells"]
+        split, unit, layout = shuffle_cells, "cells", source.facts["block_cells"]  # type: ignore[assignment]
     if not examples:
         raise BigcoocError("no two words that occur min-count times are near each other: lower it")
     workspace.rely_on(layout)
-    workload = Workload(settings, words, examples)
-    planned = workspace.plan(lambda: check_model_fits(settings, words, examples, cluster))
+    planned = workspace.plan(lambda: check_model_fits(workload, cluster))
     schedule = Schedule(*planned)
     try:
         workload.place(schedule, cluster.workers())

@@ -151,7 +151,8 @@ class Needs:
             memory = max(chunks, self._memory(0, settings.min_count) + fitted)
             return Need(memory, 1.4 * table + self._words_file(settings.min_count), table)
         model = model_named(settings.model)
-        workload = Workload(settings, words, self.spectrum.tokens)
+        rare_words = self.spectrum.words_seen(1) - words
+        workload = Workload(settings, words, self.spectrum.tokens, rare_words)
         workers, table = self.cluster.workers(), models.expected_size(settings, words).table
         # Beside a sweep's other stages it may get one worker alone, which then holds more.
         largest = sorted(workers.items(), key=lambda each: each[1]["memory_limit"])[-1:]

@@ -14,7 +14,7 @@ from bigcooc.counts.svd import svd_recipe, tasks_at_once
 from bigcooc.counts.weight import weighted_recipe
 from bigcooc.embeddings import models
 from bigcooc.embeddings.blend import BLEND_MEMBERS
-from bigcooc.embeddings.train import check_model_fits, trainable_words, trained_recipe
+from bigcooc.embeddings.train import check_model_fits, trainable_words, trained_recipe, workload_of
 from bigcooc.errors import BigcoocError
 from bigcooc.jobs.jobfile import Configuration, Job
 from bigcooc.registry import BLEND
@@ -75,7 +75,7 @@ def check_fits(job: Job, configuration: Configuration, corpus: Corpus, cluster: 
     counting, weights, svd, train = configuration
     if train:
         # A model that trains on counts has cells, which are about as many.
-        check_model_fits(train, corpus.words_seen(train.min_count), corpus.tokens, cluster)
+        check_model_fits(workload_of(corpus, train), cluster)
     elif counting and weights and svd:
         tasks_at_once(_columns(job, corpus, counting, weights.contexts), svd.dim, cluster)
 

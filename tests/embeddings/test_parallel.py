@@ -94,3 +94,9 @@ def test_a_small_or_slow_worker_is_left_out():
     assert placed(10**9, 500_000, workers) == (8, list(large))
     with pytest.raises(BigcoocError, match="has 500 MB"):
         placed(10**9, 500_000, machines(3, memory=5e8))
+
+
+def test_words_too_rare_to_train_take_room_too():
+    worker = machines(1, threads=1, memory=2e9)
+    assert Workload(SKIPGRAM, 800_000, 3 * 10**8).plan(worker).partitions == 1
+    assert Workload(SKIPGRAM, 800_000, 3 * 10**8, 1_400_000).plan(worker).partitions > 1

@@ -20,7 +20,8 @@ Workers = dict[str, dict[str, Any]]  # as `Cluster.workers` gives them
 
 BUCKET_EXAMPLES = 2**21
 EXAMPLE_BYTES = 32  # in the memory of the thread that learns from it
-VOCABULARY_BYTES = 110  # for each word, while a task has the corpus open
+# For each word of the corpus, however rare: a task opens it, and earlier stages leave some behind.
+VOCABULARY_BYTES = 130
 WRITTEN_COPIES = 4  # of a chunk of the result
 SHUFFLE_BYTES = 2**26  # of examples in one task
 MAX_BUCKETS = 2048  # beyond this they grow instead, unless replicas and threads need more
@@ -85,6 +86,7 @@ class Workload:
     settings: TrainSettings
     words: int
     examples: int  # in an epoch
+    rare_words: int = 0  # of the corpus, that min-count leaves out
 
     def plan(self, workers: Workers) -> Schedule:
         """The quickest that fits, where the settings leave a choice."""
@@ -182,7 +184,7 @@ class Workload:
     @property
     def _fixed_memory(self) -> int:
         writing = WRITTEN_COPIES * 4 * self.settings.dim * min(self.words, CHUNK_ROWS)
-        return WORKER_BYTES + VOCABULARY_BYTES * self.words + writing
+        return WORKER_BYTES + VOCABULARY_BYTES * (self.words + self.rare_words) + writing
 
     def _model_memory(self, schedule: Schedule) -> int:
         size, merged = self.size(schedule), expected_size(self.settings, schedule.common).table
