@@ -266,7 +266,7 @@ def train(
         replicas: Copies of the model that train apart and are merged. Default: as many as pay.
         threads: For each replica. Default: all of a worker's.
         merges: In each epoch. Default: more with more replicas.
-        merge_rule: `curvature` keeps one machine's quality; `mean` is the plain average.
+        merge_rule: `curvature` stays near one machine's quality; `mean` is the plain average.
     """
     given, old = dict(locals()), None
     if init is not None:
