@@ -67,7 +67,7 @@ def train_model(
 ) -> str:
     from_counts = model_named(settings.model).from_counts
     if isinstance(source, Corpus):
-        words = trainable_words(source, settings)
+        trainable_words(source, settings)  # refuses a corpus with nothing to learn
     elif not from_counts or "selected_rows" in source.facts:
         raise BigcoocError(f"{source.url} holds counts, and {settings.model} needs a corpus")
     elif not source.settings["distance_weights"]:
@@ -76,7 +76,7 @@ def train_model(
             "count with --distance-weights, or give it the corpus"
         )
     else:
-        words, counted = source.shape[0], source.settings
+        counted = source.settings
         taken = replace(settings, window=counted["window"], min_count=counted["min_count"])
         warn_of_unused(f"{settings.model}, given counts,", settings, taken)
         settings = taken
@@ -96,7 +96,8 @@ def train_model(
             folder = Output(f"{workspace.url}/{SCRATCH}/counts")
             examples = Counts(count_pairs(source, folder, counting, cluster))
             workload = replace(workload, examples=examples.facts["cells"])
-        start = None if init is None else Start(stored(init, workspace, "init"), source, words)
+        old = None if init is None else stored(init, workspace, "init")
+        start = None if old is None else Start(old, source, workload.words)
         if start and not settings.strokes:
             extractor = start.extractor_like(extractor)
         with cluster.request_workers(settings.replicas or 1):
