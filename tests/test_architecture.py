@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import bigcooc
+from bigcooc.source import source_digest
 from tests.synthetic import topic_documents
 
 PACKAGE = Path(bigcooc.__file__).parent
@@ -62,6 +63,10 @@ def test_a_reader_a_weighting_and_a_model_each_take_a_file_and_a_line(tmp_path):
         (tmp_path / file).write_text(code, "utf-8")
         source = registry.read_text("utf-8")
         registry.write_text(re.sub(rf"(?s)(\n{table} = \{{)", rf"\1{line},", source), "utf-8")
+
+    # No kernel changes, so the copy may use those that are compiled already.
+    with (tmp_path / "bigcooc/kernels/jit.py").open("a") as jit:
+        jit.write(f"def _release(): return {source_digest('*.py')!r}\n")
 
     documents = topic_documents()
     cues = (

@@ -6,7 +6,8 @@ import sys
 import time
 import types
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import dask
 from dask.system import CPU_COUNT
@@ -16,6 +17,7 @@ from distributed.client import AllExit
 from bigcooc.errors import BigcoocError
 
 CONNECT_SECONDS, RECONNECT_SECONDS = 10, 60
+CONNECT_ATTEMPTS = 5
 
 _QUIET = {
     "distributed.worker.profile.enabled": False,
@@ -47,8 +49,13 @@ logging.getLogger("asyncio").addFilter(_is_worth_logging)
 
 
 def remote(address: str, timeout: float) -> Client:
+    connect = partial(Client, address, timeout=timeout, set_as_default=False)
     try:
-        return Client(address, timeout=timeout, set_as_default=False)
+        for _ in range(CONNECT_ATTEMPTS - 1):
+            # Dask's handshake fails if another client cancels its tasks at that moment.
+            with suppress(AssertionError):
+                return connect()
+        return connect()
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         reason = f" ({error.__cause__})" if "SSL" in repr(error.__cause__) else ""
         raise BigcoocError(f"cannot reach a scheduler at {address}: {error}{reason}") from None

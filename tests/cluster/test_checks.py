@@ -1,5 +1,6 @@
 """What is wrong with a cluster is reported, and before the work where that can be known."""
 
+import asyncio
 import shutil
 import socket
 import sys
@@ -7,6 +8,7 @@ from functools import partial
 
 import dask
 import pytest
+from distributed import Scheduler
 
 from bigcooc import source
 from bigcooc.cli import main
@@ -43,6 +45,17 @@ def started_before_an_upgrade(folder):
 
 def without_bigcooc(folder):
     sys.modules["bigcooc.cluster.health"] = None
+
+
+def with_news_in_the_first_handshake():
+    add_client, news = Scheduler.add_client, [{"op": "cancelled-keys", "keys": []}]
+
+    async def add_with_news(scheduler, comm, client, versions):
+        if news:
+            asyncio.get_running_loop().call_soon(scheduler.report, news.pop())
+        await add_client(scheduler, comm, client, versions)
+
+    Scheduler.add_client = add_with_news
 
 
 def impatient(arguments):
@@ -142,6 +155,12 @@ def test_a_task_that_kills_every_worker_ends_the_run(tmp_path, inputs, out, monk
         command = fleet.start(*inputs.command(COUNT, out))
         fleet.kill_worker(fleet.catch(command))
         assert "workers kept dying" in command.fails()
+
+
+def test_a_client_connects_while_another_cancels_its_tasks(tmp_path):
+    fleet = Fleet(tmp_path, prepare=with_news_in_the_first_handshake)
+    with fleet, clients.remote(fleet.address, timeout=30) as client:
+        assert client.status == "running"
 
 
 def test_a_local_cluster_without_memory_ends_the_run(inputs, out, tmp_path, monkeypatch):

@@ -12,9 +12,10 @@ from itertools import count
 from pathlib import Path
 
 import dask
-from distributed import Client, Scheduler, Worker
+from distributed import Scheduler, Worker
 
 from bigcooc.cli import main
+from bigcooc.cluster import clients
 from tests.faults.trap import Trap
 
 PATIENCE = 180  # seconds: only a hang takes this long
@@ -139,7 +140,7 @@ class Fleet:
     def client(self):
         # A test may have set up TLS in the environment.
         with dask.config.set(dask.config.merge(dask.config.config, dask.config.collect_env())):
-            client = Client(self.address, set_as_default=False)
+            client = clients.remote(self.address, timeout=30)
         with client:
             yield client
 
