@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import os
+from collections import Counter
 from pathlib import Path
 
 import fsspec
@@ -10,6 +11,8 @@ import pyarrow as pa
 import pytest
 
 from bigcooc.corpus import ingest
+from bigcooc.corpus.input import detect, examine
+from bigcooc.corpus.input.listing import File
 from bigcooc.errors import BigcoocError
 from bigcooc.settings import IngestSettings
 from bigcooc.store.build import Output
@@ -73,7 +76,25 @@ def test_a_changed_file_of_a_bundle_is_refused(run, save):
         run(paths, lambda: save(OTHER, "b"))
 
 
+def hash_by_megabytes(monkeypatch):
+    for module in detect, examine:
+        monkeypatch.setattr(module, "HASHED_AT_ONCE", 2**20)
+
+
+def test_files_that_several_tasks_hash_have_the_same_digests(save, cluster, monkeypatch):
+    def digests():
+        files = [File(path, os.path.getsize(path), True, None) for path in paths]
+        sources, _ = detect.examine_files(files, IngestSettings(), cluster, Counter())
+        return [source.digest for source in sources]
+
+    paths = [save(TEXT * 2000 + OTHER, "a"), save(TEXT, "b"), save(OTHER * 1000, "c")]
+    at_once = digests()
+    hash_by_megabytes(monkeypatch)
+    assert digests() == at_once
+
+
 def test_a_change_far_into_a_file_is_found(save, tmp_path, cluster, monkeypatch):
+    hash_by_megabytes(monkeypatch)
     start = TEXT * 2000
     path, divide = save(start + TEXT), ingest.divide
     monkeypatch.setattr(ingest, "divide", lambda *args: (save(start + OTHER), divide(*args))[1])

@@ -3,13 +3,23 @@
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING
 
 from bigcooc.console import say, warn
 from bigcooc.corpus.input.batches import batched_by_size
 from bigcooc.corpus.input.damage import Damage
-from bigcooc.corpus.input.examine import DOUBTFUL, NOT_TEXT, SMALL_FILE, Batch, Findings, Run, Way
+from bigcooc.corpus.input.examine import (
+    DOUBTFUL,
+    HASHED_AT_ONCE,
+    NOT_TEXT,
+    SMALL_FILE,
+    Batch,
+    Findings,
+    Run,
+    Way,
+    range_checksums,
+)
 from bigcooc.corpus.input.listing import File
 from bigcooc.corpus.input.partitions import text_bytes
 from bigcooc.corpus.input.readers.base import Member, Source
@@ -38,12 +48,32 @@ def examine_files(
         results = list(map(pickle.loads, workers.map("Checking files", Batch.examine, calls)))
     for each in results:
         skipped.update(each.skipped)
-    runs = _without_copies([run for each in results for run in each.runs], skipped)
+    runs = [run for each in results for run in each.runs]
+    _hash_large_files(runs, cluster)
+    runs = _without_copies(runs, skipped)
     sources = list(_bundled(_settle_styles(runs) if settings.style == "auto" else runs))
     damage = Damage.total(each.damage for each in results)
     damage.check(more_text=sum(map(text_bytes, sources)))
     _say_remarks(results)
     return sources, damage
+
+
+def _hash_large_files(runs: list[Run], cluster: Cluster) -> None:
+    """Fill in the checksums that are missing, so that every worker's link to a store is used."""
+    large = [
+        (run.members, place, range(0, file.size, HASHED_AT_ONCE))
+        for run in runs
+        for place, file in enumerate(run.members)
+        if not file.checksums
+    ]
+    calls = [
+        (files[place].url, starts.stop, start, min(start + starts.step, starts.stop))
+        for files, place, starts in large
+        for start in starts
+    ]
+    found = iter(cluster.map("Hashing large files", range_checksums, calls) if calls else ())
+    for files, place, starts in large:
+        files[place] = files[place]._replace(checksums=b"".join(islice(found, len(starts))))
 
 
 def _say_remarks(results: list[Findings]) -> None:

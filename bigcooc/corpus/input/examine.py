@@ -24,6 +24,7 @@ from bigcooc.store.snapshot import Snapshot, changed, checksums_of
 from bigcooc.store.unpack import Fetched, Readable
 
 SMALL_FILE = 1 << 20  # bytes, up to which a file is fetched whole
+HASHED_AT_ONCE = 32 << 20  # bytes. Several tasks share the hashing of a larger file.
 NOT_TEXT, DOUBTFUL = "files that are not text", "files of doubtful encoding"
 _HEAD_BYTES = 1 << 16
 _SHORT_FILE = 1000  # bytes
@@ -117,6 +118,8 @@ class _Examiner:
         elif found := self._way(content, size, compression, head, named):
             if isinstance(content, Fetched):
                 checksums = checksums_of(content.data)
+            elif size > HASHED_AT_ONCE and not checked:
+                checksums = b""
             else:
                 checksums = (checked or Snapshot.of(url, size, unpack.blocks(content))).checksums
             self._add(found, None, Member(url, size, checksums))
@@ -238,6 +241,12 @@ class _Examiner:
         if reader.note:
             self._found.remark(reader.note, source.url)
         return self._judge.guess(sample), sample
+
+
+def range_checksums(url: str, size: int, start: int, stop: int) -> bytes:
+    """Of a part of a file that was too large to hash as it was examined."""
+    blocks = unpack.range_blocks(Snapshot(url, size).within(start, stop, 0), start, stop)
+    return b"".join(map(checksums_of, blocks))
 
 
 def _hashing(blocks: Iterator[bytes], hashed: list[tuple[int, bytes]]) -> Iterator[bytes]:
