@@ -1,6 +1,7 @@
 import gc
 import os
 
+import dask
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -8,7 +9,9 @@ from hypothesis import HealthCheck, settings
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 gc.set_threshold(20_000)
 
-from bigcooc.cluster import Cluster  # noqa: E402
+from bigcooc.cluster import Cluster, clients  # noqa: E402
+
+dask.config.set(clients.UNMONITORED)  # for the clusters that tests start themselves
 
 settings.register_profile(
     "seeded",

@@ -19,8 +19,13 @@ from bigcooc.errors import BigcoocError
 CONNECT_SECONDS, RECONNECT_SECONDS = 10, 60
 CONNECT_ATTEMPTS = 5
 
-_QUIET = {
+# Dask's own measurements, which only its dashboard shows, would take a twentieth of a core.
+UNMONITORED = {
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
+}
+_QUIET = UNMONITORED | {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.admin.large-graph-warning-threshold": "1GB",

@@ -106,9 +106,10 @@ def test_worker_processes_and_many_shards_give_the_same(
     assert_counts(counts, reference.counts(documents, chosen))
 
 
-def test_a_deep_tree_adds_every_shard_once(stages, documents):
-    corpus, chosen = stages.ingest(documents[:20], shard_bytes=8), CountSettings(min_count=1)
-    assert corpus.shard_count > reduction.FAN_IN * reduction.LEAF_SHARDS
+def test_a_deep_tree_adds_every_shard_once(stages, documents, monkeypatch):
+    monkeypatch.setattr(reduction, "LEAF_SHARDS", 2)
+    corpus, chosen = stages.ingest(documents[:20], shard_bytes=40), CountSettings(min_count=1)
+    assert corpus.shard_count > reduction.FAN_IN**2 * reduction.LEAF_SHARDS
     assert_counts(stages.count(corpus, chosen), reference.counts(documents[:20], chosen))
 
 

@@ -39,7 +39,7 @@ def _begin(log, environment, function, *args):
     os.environ.clear()
     os.environ.update(environment)
     dask.config.refresh()
-    dask.config.set({"distributed.worker.profile.enabled": False})
+    dask.config.set(clients.UNMONITORED)
     with open(log, "a") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
