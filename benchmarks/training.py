@@ -63,14 +63,16 @@ def peer_vectors(name: str, text: Path, work: Path) -> Path:
 
 
 def show_scores(label: str, paths: Iterable[Path]) -> None:
+    testsets = [*USUAL_SETS, "synonyms"]
     found = [
-        [each.score for each in bigcooc.evaluate(path, USUAL_SETS) if each.section == "all"]
+        [each.score for each in bigcooc.evaluate(path, testsets) if each.section == "all"]
         for path in paths
     ]
-    first, second, added, multiplied = np.mean(found, axis=0)
+    first, second, added, multiplied, synonyms, *_ = np.mean(found, axis=0)
     print(
         f"{label} ({len(found)} runs): wordsim {first:.1f} and {second:.1f}, mean "
-        f"{(first + second) / 2:.1f}; 3CosAdd {added:.1f}, 3CosMul {multiplied:.1f}"
+        f"{(first + second) / 2:.1f}; 3CosAdd {added:.1f}, 3CosMul {multiplied:.1f}; "
+        f"synonyms {synonyms:.1f}"
     )
 
 
